@@ -1,0 +1,25 @@
+#include "base/thread.h"
+
+#include "base/failure.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+
+tutti_status thread_start(const char *name, void *(*body)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    int code = pthread_create(&thread, NULL, body, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (code) {
+        errno = code;
+        return fail_errno("cannot start the thread %s", name);
+    }
+    pthread_setname_np(thread, name);
+    pthread_detach(thread);
+    return TUTTI_OK;
+}

@@ -1,0 +1,102 @@
+/* A job is one process's part in one joined world: who the ranks are, where they are, whether they live, and control
+ * messages between them. All ranks of a process that joined with one id share it, and so do their splits.
+ * Ranks here are those of the joined world. Any thread may call any function, and none waits for a peer. */
+#pragma once
+
+#include "base/bell.h"
+#include "base/failure.h"
+#include "base/settings.h"
+#include "memory/arena.h"
+
+typedef struct job job;
+typedef struct joining joining;
+
+typedef enum {
+    FATE_ALIVE, /* running or stopped, as far as is known */
+    FATE_LEFT,  /* its process released the job or exited normally, or is gone in a way that nobody saw */
+    FATE_DEAD,  /* its process ended without leaving */
+    FATE_LOST,  /* its host does not answer; it may still be running */
+} fate;
+
+/* What the floors above hear. These run on the service thread, with no lock of this floor held, and must not block.
+ * None runs for a rank before job_attach() or after job_release() has returned; what arrives early is kept. */
+typedef struct {
+    void (*fate_changed)(void *context);
+    void (*message)(void *context, int from, const void *data, size_t bytes);
+    /* A connection for data, which the callee now owns: non-blocking, authenticated, at most one per pair of ranks.
+     * `fd` is -1, with the thread's last failure set, when job_connect() could not make it. */
+    void (*connected)(void *context, int peer, int fd);
+    /* The process is exiting normally, and will say that it left once this returns. Runs on the exiting thread. */
+    void (*exiting)(void *context);
+} job_events;
+
+/* ---- Joining ---- */
+
+tutti_status job_id_create(const settings *s, tutti_id *id);
+
+/* The id, rank and size that the launcher gives; size is 1, with no id, when there is no launcher. The nth call of
+ * every rank gives the same id. May block in the launcher's own service. */
+tutti_status job_id_from_env(const settings *s, tutti_id *id, int *rank, int *size);
+
+/* `terms` is a digest of what all ranks must have alike (the forced algorithms); a difference fails the join.
+ * `done` rings when joining_poll() has news. The join fails by itself after `timeout_ms`, naming who is missing. */
+tutti_status joining_start(const tutti_id *id, int rank, int size, uint64_t terms, int64_t timeout_ms,
+                           const settings *s, bell *done, joining **out);
+
+/* TUTTI_PENDING, or the outcome, which frees `j`. On success the rank holds the job until job_release(). */
+tutti_status joining_poll(joining *j, job **out);
+
+/* Gives up and frees `j`. The other ranks' joins fail. */
+void joining_cancel(joining *j);
+
+/* A job whose ranks are all in this process and each hold it. It opens no socket, whatever the transport setting. */
+tutti_status job_create_local(int size, const settings *s, job **out);
+
+void job_attach(job *j, int rank, const job_events *events, void *context);
+
+/* The process leaves the job with its last rank. */
+void job_release(job *j, int rank);
+
+/* ---- Facts agreed at joining ---- */
+
+typedef struct {
+    int host;    /* numbered from 0 in the order of their lowest ranks; ranks of one host share an arena */
+    int process; /* the lowest rank in its process */
+    int pid;
+} job_member;
+
+int job_size(const job *j);
+const job_member *job_members(const job *j);
+const char *job_host_name(const job *j, int host);
+const settings *job_settings(const job *j);
+arena *job_arena(const job *j);
+
+/* The same on all ranks, different between jobs, and no secret. */
+uint64_t job_identity(const job *j);
+
+/* Whether this rank's machine has fewer cores for the job's ranks than ranks, by their affinities and CPU quota.
+ * Counts all ranks under one kernel, also those that are separate hosts to Tutti. */
+bool job_is_crowded(const job *j);
+
+/* ---- While it runs ---- */
+
+/* One atomic load. A death or loss reaches every rank; that a rank left reaches its own host, and whoever writes or
+ * connects to it. A fate never goes back to FATE_ALIVE. */
+fate job_fate(const job *j, int rank);
+
+enum { JOB_MESSAGE_BYTES = 64 * 1024 };
+
+/* Queues a copy of a message for `to`, which may be in this process. Messages between two ranks arrive in order, or
+ * the receiver's fate changes. */
+void job_send(job *j, int from, int to, const void *data, size_t bytes);
+
+/* Queues a copy for every rank of the job, `from` too, over the connections that exist already. For rare news. */
+void job_flood(job *j, int from, const void *data, size_t bytes);
+
+/* Asks for a TCP connection between two ranks on different hosts. Both get `connected`, once, also if both ask. */
+void job_connect(job *j, int from, int to);
+
+/* Rings `b` once, as soon as `fd` is readable. Call again to re-arm; job_unwatch() before closing `fd` or freeing `b`.
+ * This lets a rank sleep on one bell for shared memory and sockets alike. */
+tutti_status job_watch(job *j, int fd, bell *b);
+void job_unwatch(job *j, int fd);

@@ -1,0 +1,131 @@
+#include "memory/arena.h"
+
+#include "base/failure.h"
+
+#include <sodium.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* The file's first bytes. */
+typedef struct {
+    uint64_t identity;
+    uint64_t file_bytes;
+    _Atomic uint64_t used_bytes;
+    _Atomic uint64_t landmarks[ARENA_LANDMARK_COUNT];
+} header;
+
+struct arena {
+    int fd;
+    header *header;
+};
+
+/* A multiple of every page size, and the span that the kernel maps around a fault. */
+#define GRAIN_BYTES (64 * KIB)
+
+tutti_status arena_adopt(int fd, arena **out)
+{
+    arena *a = malloc(sizeof *a);
+    if (!a) {
+        close(fd);
+        return fail_memory();
+    }
+    a->fd = fd;
+    tutti_status status = arena_map(a, 0, sizeof(header), (void **)&a->header);
+    if (status != TUTTI_OK) {
+        close(fd);
+        free(a);
+        return status;
+    }
+    *out = a;
+    return TUTTI_OK;
+}
+
+tutti_status arena_create(arena **out)
+{
+    /* Growing a file past the limit would raise SIGXFSZ. */
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    uint64_t file_bytes = size_min(limit.rlim_cur, UINT64_C(1) << 62);
+    if (file_bytes < GRAIN_BYTES)
+        return fail(TUTTI_NO_MEMORY, "the limit on file sizes leaves no room for shared memory: raise ulimit -f");
+    if (sodium_init() < 0)
+        return fail(TUTTI_SYSTEM_ERROR, "cannot initialise libsodium");
+
+    int fd = memfd_create("tutti", MFD_CLOEXEC);
+    if (fd < 0)
+        return fail_errno("cannot create shared memory");
+    if (ftruncate(fd, (off_t)file_bytes) != 0) {
+        tutti_status status = fail_errno("cannot size shared memory");
+        close(fd);
+        return status;
+    }
+    TRY(arena_adopt(fd, out));
+    header *h = (*out)->header;
+    randombytes_buf(&h->identity, sizeof h->identity);
+    h->file_bytes = file_bytes;
+    h->used_bytes = GRAIN_BYTES;
+    return TUTTI_OK;
+}
+
+void arena_close(arena *a)
+{
+    if (!a)
+        return;
+    arena_unmap(a->header, sizeof(header), false);
+    close(a->fd);
+    free(a);
+}
+
+int arena_fd(const arena *a)
+{
+    return a->fd;
+}
+
+uint64_t arena_identity(const arena *a)
+{
+    return a->header->identity;
+}
+
+tutti_status arena_reserve(arena *a, size_t bytes, uint64_t *offset)
+{
+    header *h = a->header;
+    *offset = atomic_load(&h->used_bytes);
+    do {
+        if (bytes > (h->file_bytes - *offset) / GRAIN_BYTES * GRAIN_BYTES)
+            return fail(TUTTI_NO_MEMORY, "no room for %zu more bytes of shared memory; ulimit -f limits it", bytes);
+    } while (!atomic_compare_exchange_weak(&h->used_bytes, offset, *offset + round_up(bytes, GRAIN_BYTES)));
+    return TUTTI_OK;
+}
+
+tutti_status arena_find(arena *a, arena_landmark landmark, size_t bytes, uint64_t *offset)
+{
+    _Atomic uint64_t *slot = &a->header->landmarks[landmark];
+    uint64_t found = atomic_load(slot);
+    if (!found) {
+        TRY(arena_reserve(a, bytes, offset));
+        if (atomic_compare_exchange_strong(slot, &found, *offset))
+            return TUTTI_OK;
+    }
+    *offset = found;
+    return TUTTI_OK;
+}
+
+tutti_status arena_map(arena *a, uint64_t offset, size_t bytes, void **address)
+{
+    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, a->fd, (off_t)offset);
+    if (mapped == MAP_FAILED)
+        return fail_errno("cannot map %zu bytes of shared memory", bytes);
+    madvise(mapped, bytes, MADV_DONTFORK);
+    *address = mapped;
+    return TUTTI_OK;
+}
+
+void arena_unmap(void *address, size_t bytes, bool discard)
+{
+    if (discard)
+        madvise(address, bytes, MADV_REMOVE);
+    munmap(address, bytes);
+}

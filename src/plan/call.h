@@ -1,0 +1,115 @@
+/* One collective call, as every floor sees it. */
+#pragma once
+
+#include "base/compiler.h"
+#include "fold/fold.h"
+
+#include <string.h>
+
+typedef enum {
+    CALL_BARRIER,
+    CALL_BROADCAST,
+    CALL_REDUCE,
+    CALL_ALLREDUCE,
+    CALL_SCAN,
+    CALL_EXSCAN,
+    CALL_REDUCE_SCATTER,
+    CALL_ALLGATHER,
+    CALL_GATHER,
+    CALL_SCATTER,
+    CALL_ALLTOALL,
+    CALL_KIND_COUNT
+} call_kind;
+
+typedef struct {
+    const char *name;
+    bool folds;
+    bool from_root;  /* only the root has a `src` */
+    bool to_root;    /* only the root has a `dst` */
+    bool src_blocks; /* `src` holds a block per rank */
+    bool dst_blocks;
+} call_shape;
+
+extern const call_shape call_shapes[CALL_KIND_COUNT];
+
+typedef enum {
+    FORM_REGULAR,
+    FORM_V,
+    FORM_SPLIT,   /* the allgather inside a split */
+    FORM_REFUSED, /* a call with a bad argument: it takes a number and moves nothing */
+} call_form;
+
+/* What ranks must agree on. It has no padding, so it compares and travels as bytes. */
+typedef struct {
+    uint64_t count;         /* of a block; in a `v` form a digest of the counts where all ranks know them, else 0 */
+    uint32_t number;        /* the call's place in its communicator's order, from 1 */
+    uint32_t element_bytes; /* 1 for a barrier */
+    uint16_t root;
+    uint16_t persistent; /* which persistent call, or 0 */
+    uint8_t kind;
+    uint8_t form;
+    uint8_t type;
+    uint8_t op;
+} signature;
+
+typedef struct {
+    size_t offset;
+    size_t count;
+} block;
+
+/* The arguments have been checked: sizes do not overflow, and the buffers overlap only in the call's in-place form.
+ * A buffer that the call ignores on this rank is null. */
+typedef struct {
+    signature sig;
+    const char *src;
+    char *dst;
+    size_t count; /* of a regular block; in a `v` form, of the side that is one block */
+    /* In a `v` form, for a side that has blocks on this rank; otherwise null. */
+    const block *src_blocks;
+    const block *dst_blocks;
+    const fold *fold; /* null unless the call folds */
+    bool in_place;
+} call;
+
+/* What a call did, for tutti_stats. */
+typedef struct {
+    uint64_t steps;
+    uint64_t bytes_sent;
+    uint64_t bytes_received;
+    uint64_t folds;
+} tally;
+
+static inline bool signature_equal(const signature *a, const signature *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+/* The part of `src` that goes to `peer`, and the part of `dst` that comes from it. */
+static inline block call_src_block(const call *c, int peer)
+{
+    if (c->src_blocks)
+        return c->src_blocks[peer];
+    return (block){call_shapes[c->sig.kind].src_blocks ? (size_t)peer * c->count : 0, c->count};
+}
+
+static inline block call_dst_block(const call *c, int peer)
+{
+    if (c->dst_blocks)
+        return c->dst_blocks[peer];
+    return (block){call_shapes[c->sig.kind].dst_blocks ? (size_t)peer * c->count : 0, c->count};
+}
+
+/* Block `index` of `length` cut into `parts`, of which the first `length % parts` take one more. */
+static inline block block_of(size_t length, size_t parts, size_t index)
+{
+    size_t each = length / parts;
+    size_t longer = length % parts;
+    return (block){index * each + size_min(index, longer), each + (index < longer)};
+}
+
+/* "allgatherv", "split". */
+const char *signature_name(const signature *sig);
+
+/* Fail with TUTTI_MISMATCH, naming both ranks and how their calls differ. */
+COLD tutti_status signature_fail(int rank, const signature *mine, int peer, const signature *theirs);
+COLD tutti_status signature_fail_count(const signature *sig, int sender, size_t sent, int receiver, size_t expected);
