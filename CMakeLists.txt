@@ -30,3 +30,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 add_subdirectory(src)
+if(TUTTI_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
