@@ -23,11 +23,16 @@ typedef enum {
 
 extern const char *const algorithm_names[ALGORITHM_COUNT];
 
+/* Names as people type them. A failure suggests the nearest right one. */
+tutti_status algorithm_parse(const char *word, algorithm *out);
+tutti_status collective_parse(const char *word, call_kind *kind, call_form *form);
+
 typedef struct {
     size_t least_bytes; /* of a block, inclusive */
     size_t most_bytes;
     uint8_t kind; /* a call_kind, or CALL_KIND_COUNT for all */
     uint8_t algorithm;
+    bool only_v; /* it named the collective's `v` form */
 } tune_rule;
 
 /* The first rule that matches a call, and whose algorithm can serve it, wins; then the library's own choice. */
@@ -36,7 +41,8 @@ typedef struct {
     tune_rule rules[32];
 } tune;
 
-/* Rules are "[COLLECTIVE[:FROM-TO]=]ALGORITHM", joined by commas: "allreduce:0-64k=doubling,allreduce=ring,direct". */
+/* Rules are "[COLLECTIVE[:FROM-TO]=]ALGORITHM", joined by commas: "allreduce:0-64k=doubling,allreduce=ring,direct".
+ * Either end of a range may be left out. A null or blank text has no rules. */
 tutti_status tune_parse(const char *text, tune *out);
 
 /* Equal for texts that mean the same. */
