@@ -7,6 +7,7 @@ project(tutti VERSION ${version} LANGUAGES C DESCRIPTION "Collective communicati
 
 option(TUTTI_TESTS "Build the tests and examples" OFF)
 option(TUTTI_WERROR "Treat warnings as errors" OFF)
+option(TUTTI_LTO "Optimise the shared library and the command at link time" OFF)
 set(TUTTI_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -27,10 +28,16 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(tutti_dependencies REQUIRED IMPORTED_TARGET hwloc>=2 libsodium)
 
 add_subdirectory(src)
+add_subdirectory(cli)
+include(cmake/install.cmake)
 if(TUTTI_TESTS)
     enable_testing()
+    file(GLOB examples CONFIGURE_DEPENDS examples/CMakeLists.txt)
+    if(examples)
+        add_subdirectory(examples)
+    endif()
     add_subdirectory(tests)
 endif()

@@ -1,20 +1,38 @@
 # tutti_inner carries the flags and inner headers for the library's own code, the command line and unit tests.
 add_library(tutti_inner INTERFACE)
 target_include_directories(tutti_inner INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(tutti_inner INTERFACE PkgConfig::sodium Threads::Threads ${CMAKE_DL_LIBS} m)
+set(dependencies PkgConfig::tutti_dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(tutti_inner INTERFACE ${dependencies})
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-add_library(tutti_objects OBJECT ${sources})
-target_link_libraries(tutti_objects PRIVATE tutti_inner)
-set_target_properties(tutti_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+function(add_objects name)
+    add_library(${name} OBJECT ${sources})
+    target_link_libraries(${name} PRIVATE tutti_inner)
+    set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+    target_compile_options(${name} PRIVATE -fno-semantic-interposition)
+endfunction()
 
+add_objects(tutti_objects)
 add_library(tutti SHARED $<TARGET_OBJECTS:tutti_objects>)
-add_library(tutti_static STATIC $<TARGET_OBJECTS:tutti_objects>)
+if(TUTTI_LTO)
+    # The archive gets machine code of its own, so that any compiler can link it.
+    set_target_properties(tutti_objects tutti PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+    add_objects(tutti_archive_objects)
+    set_target_properties(tutti_archive_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    add_library(tutti_static STATIC $<TARGET_OBJECTS:tutti_archive_objects>)
+else()
+    add_library(tutti_static STATIC $<TARGET_OBJECTS:tutti_objects>)
+endif()
+
 foreach(library tutti tutti_static)
+    add_library(tutti::${library} ALIAS ${library})
     target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-    target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:tutti_inner>)
+    target_link_libraries(${library} PRIVATE ${dependencies})
     set_target_properties(${library} PROPERTIES OUTPUT_NAME tutti)
 endforeach()
-set_target_properties(tutti PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+set(exports ${PROJECT_SOURCE_DIR}/cmake/tutti.map)
+set_target_properties(tutti PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 # The library's threads outlive any dlclose().
-target_link_options(tutti PRIVATE LINKER:-z,nodelete)
+target_link_options(tutti PRIVATE LINKER:-z,nodelete LINKER:--version-script=${exports})

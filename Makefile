@@ -1,0 +1,57 @@
+# CMake builds Tutti; this file only names the usual jobs. Everything it makes lies under build/.
+#
+#   make                       the library and the command, in build/release
+#   make demo                  installs what is missing, builds, and times a few checked collectives
+#   make test                  the same set-up, then every test: plain, under ASan and UBSan, and under TSan
+#   make chaos                 1,000 seeded rounds of killing, stopping and cutting off ranks
+#   make bench [ARGS=--help]   Tutti beside Open MPI, UCC, MPICH and Intel MPI
+#   make install [PREFIX=DIR]
+#   make lint
+PREFIX ?= /usr/local
+SANITIZED := address thread
+
+STRICT := -DTUTTI_TESTS=ON -DTUTTI_WERROR=ON
+FLAGS_release := -DTUTTI_LTO=ON
+FLAGS_test := $(STRICT) $(FLAGS_release)
+FLAGS_address := $(STRICT) -DTUTTI_SANITIZE=address,undefined
+FLAGS_thread := $(STRICT) -DTUTTI_SANITIZE=thread
+CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
+
+.PHONY: all demo test test-plain chaos bench install lint clean $(SANITIZED:%=test-%)
+.NOTPARALLEL:
+
+all: build-release
+
+needs-%:
+	@scripts/setup.sh $*
+
+build-%: needs-build
+	cmake -S . -B build/$* -G Ninja --log-level=WARNING $(FLAGS_$*)
+	cmake --build build/$*
+
+demo: all
+	build/release/bin/tutti bench allreduce -n 2 -b 8 -e 16M -f 8
+	build/release/bin/tutti bench all -n 4 -b 64k -e 64k
+
+test: test-plain $(SANITIZED:%=test-%)
+
+test-plain: needs-test build-test
+	$(CTEST) --test-dir build/test
+
+$(SANITIZED:%=test-%): test-%: needs-test build-%
+	$(CTEST) --test-dir build/$* --label-exclude plain-only
+
+chaos: needs-test build-test
+	cmake --build build/test --target chaos
+
+bench: needs-bench all
+	python3 -m bench $(ARGS)
+
+install: all
+	cmake --install build/release --prefix "$(PREFIX)"
+
+lint: needs-lint needs-test build-test
+	scripts/lint.sh build/test
+
+clean:
+	rm -rf $(addprefix build/,release test bench $(SANITIZED))

@@ -1,0 +1,26 @@
+#!/bin/bash
+# Checks the layout of all C, Python and shell, and runs their linters. Any finding fails.
+# Usage: lint.sh BUILD_FOLDER, a build with the tests on
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=$1
+
+tracked() {
+    git ls-files -z -- "$@"
+}
+
+linters=build/linters
+if ! cmp -s scripts/linters.txt $linters/installed.txt; then
+    echo "Installing into $linters: $(xargs <scripts/linters.txt)"
+    python3 -m venv $linters
+    $linters/bin/pip install --quiet --disable-pip-version-check -r scripts/linters.txt
+    cp scripts/linters.txt $linters/installed.txt
+fi
+
+set -x
+tracked '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run -Werror
+tracked '*.sh' .ci/run | xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
+$linters/bin/ruff check --no-cache
+$linters/bin/ruff format --no-cache --check
+tracked '*.py' ':!tests' | xargs -0 $linters/bin/mypy --strict --cache-dir $linters/cache
+tracked '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" --extra-arg=-Wno-ignored-optimization-argument
