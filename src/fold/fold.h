@@ -21,7 +21,7 @@ typedef struct {
     bool exact;   /* any order and grouping of the sources gives the same bits */
     bool private; /* only its own rank can turn an element into a partial (its scalar), so peers get partials */
     union {
-        unsigned char scalar[16];
+        unsigned char scalar[16]; /* as a partial, repeated to fill the array */
         struct {
             tutti_op_function *function;
             void *context;
@@ -58,9 +58,13 @@ typedef struct {
 extern const fold_type_info fold_types[TUTTI_TYPE_COUNT];
 extern const char *const fold_op_names[FOLD_OP_COUNT];
 
+/* Whether a built-in operator is defined on a type; false out of range. Needs no fold_init(). */
+bool fold_accepts(tutti_type type, tutti_op op);
+
 /* Fails with the names of a pair that is out of range or makes no sense, and with what would. */
 tutti_status fold_refuse(tutti_type type, tutti_op op);
 
+/* After fold_init(). `scalar` is one element. */
 tutti_status fold_make_premul_sum(tutti_type type, const void *scalar, fold *out);
 void fold_make_user(tutti_op_function *function, void *context, size_t element_bytes, fold *out);
 

@@ -1,0 +1,171 @@
+/* Cuts a pass into pieces that the kernels take: few sources, whole steps, and aligned streaming stores. */
+#include "base/compiler.h"
+#include "fold/kernels.h"
+#include "fold/processor.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum {
+    TILE_BYTES = 2048,       /* an intermediate result that stays in the first-level cache */
+    LEAST_LINES_BYTES = 512, /* below this, aligning to cache lines costs more than it gains */
+};
+
+static size_t source_bytes(const fold *f, const fold_pass *pass, int index)
+{
+    return pass->is_partial && pass->is_partial[index] ? f->partial_bytes : f->element_bytes;
+}
+
+static size_t result_bytes(const fold *f, const fold_pass *pass)
+{
+    return pass->ranks ? f->element_bytes : f->partial_bytes;
+}
+
+static size_t bytes_to_line(const void *address)
+{
+    return -(uintptr_t)address % LINE_BYTES;
+}
+
+static void *skip(void *optional, size_t bytes)
+{
+    return optional ? (char *)optional + bytes : NULL;
+}
+
+/* Sizes of built-in types are powers of two. */
+static size_t count_in(size_t bytes, size_t value_bytes)
+{
+    return bytes >> __builtin_ctzl(value_bytes);
+}
+
+/* Less than a step: pads each source with zeros. */
+static void run_padded(const fold *f, const fold_pass *pass, size_t first, size_t count)
+{
+    _Alignas(LINE_BYTES) char padded[KERNEL_MAX_SOURCES][KERNEL_MAX_VECTOR_BYTES];
+    const void *sources[KERNEL_MAX_SOURCES];
+    for (int i = 0; i < pass->source_count; i++) {
+        size_t bytes = source_bytes(f, pass, i);
+        memset(padded[i], 0, sizeof padded[i]);
+        sources[i] = memcpy(padded[i], (const char *)pass->sources[i] + first * bytes, count * bytes);
+    }
+    fold_pass step = {sources, pass->is_partial, pass->source_count, pass->ranks, .dst = padded[0]};
+    f->kernels->vector.run(f, &step, 0, f->kernels->vector.step_bytes, false);
+    size_t bytes = result_bytes(f, pass);
+    fold_copy(padded[0], count * bytes, false, skip(pass->dst, first * bytes), skip(pass->copy, first * bytes));
+}
+
+static ALWAYS_INLINE void run_range(const fold *f, const fold_pass *pass, size_t first, size_t end, bool stream)
+{
+    const fold_kernels *kernels = f->kernels;
+    size_t from = first * f->element_bytes;
+    size_t to = end * f->element_bytes;
+    size_t rest = (to - from) & (kernels->vector.step_bytes - 1);
+    if (to - rest > from)
+        kernels->vector.run(f, pass, from, to - rest, stream);
+    if (rest > kernels->scalar_bytes)
+        run_padded(f, pass, count_in(to - rest, f->element_bytes), count_in(rest, f->element_bytes));
+    else if (rest)
+        kernels->scalar(f, pass, to - rest, to, false);
+}
+
+/* Elements `first`..`first + count` of any number of sources, into a tile. Subtrees whose size is a power of two are
+ * leaves of the one tree in their turn. */
+static void run_tile(const fold *f, const fold_pass *pass, size_t first, size_t count, void *tile)
+{
+    _Alignas(LINE_BYTES) char subtrees[KERNEL_MAX_SOURCES][TILE_BYTES];
+    const void *sources[KERNEL_MAX_SOURCES];
+    bool is_partial[KERNEL_MAX_SOURCES];
+    size_t span = 1;
+    while (span * KERNEL_MAX_SOURCES < (size_t)pass->source_count)
+        span *= KERNEL_MAX_SOURCES;
+
+    fold_pass top = {sources, is_partial, .ranks = pass->ranks, .dst = tile};
+    for (size_t leaf = 0; leaf < (size_t)pass->source_count; leaf += span) {
+        int i = top.source_count++;
+        fold_pass subtree = {pass->sources + leaf, pass->is_partial ? pass->is_partial + leaf : NULL,
+                             .source_count = (int)size_min(span, pass->source_count - leaf)};
+        if (subtree.source_count == 1) {
+            sources[i] = (const char *)subtree.sources[0] + first * source_bytes(f, &subtree, 0);
+            is_partial[i] = subtree.is_partial && subtree.is_partial[0];
+        } else {
+            run_tile(f, &subtree, first, count, subtrees[i]);
+            sources[i] = subtrees[i];
+            is_partial[i] = true;
+        }
+    }
+    run_range(f, &top, 0, count, false);
+}
+
+static void copy_unfenced(const char *src, size_t bytes, bool stream, char *dst, char *copy)
+{
+    size_t head = size_min(bytes_to_line(dst), bytes);
+    size_t end = bytes - (bytes - head) % LINE_BYTES;
+    const kernel_set *set = atomic_load_explicit(&fold_chosen_set, memory_order_relaxed);
+    fold_copy(src, head, false, dst, copy);
+    set->copy_lines(src + head, end - head, stream, dst + head, skip(copy, head));
+    fold_copy(src + end, bytes - end, false, dst + end, skip(copy, end));
+}
+
+static void run_tiled(const fold *f, const fold_pass *pass)
+{
+    _Alignas(LINE_BYTES) char tile[TILE_BYTES];
+    size_t tile_count = count_in(TILE_BYTES, f->partial_bytes);
+    size_t bytes = result_bytes(f, pass);
+    for (size_t first = 0; first < pass->count; first += tile_count) {
+        size_t count = size_min(tile_count, pass->count - first);
+        run_tile(f, pass, first, count, tile);
+        copy_unfenced(tile, count * bytes, pass->stream, skip(pass->dst, first * bytes),
+                      skip(pass->copy, first * bytes));
+    }
+}
+
+static __attribute__((noinline)) tutti_status run_any(const fold *f, const fold_pass *pass)
+{
+    size_t bytes = result_bytes(f, pass);
+    size_t head = pass->count * bytes < LEAST_LINES_BYTES ? pass->count * bytes : bytes_to_line(pass->dst);
+    bool reaches_line = (head & (bytes - 1)) == 0;
+    if (pass->source_count > KERNEL_MAX_SOURCES || (pass->stream && !reaches_line)) {
+        run_tiled(f, pass);
+    } else {
+        run_range(f, pass, 0, count_in(head, bytes), false);
+        run_range(f, pass, count_in(head, bytes), pass->count, pass->stream);
+    }
+    if (pass->stream)
+        stream_fence();
+    return TUTTI_OK;
+}
+
+static COLD tutti_status run_in_standard_mode(const fold *f, const fold_pass *pass)
+{
+    float_mode callers = float_mode_get();
+    float_mode_set(FLOAT_MODE_STANDARD);
+    run_any(f, pass);
+    float_mode_set(callers);
+    return TUTTI_OK;
+}
+
+tutti_status fold_run(const fold *f, const fold_pass *pass)
+{
+    if (unlikely(f->op == FOLD_USER))
+        return fold_run_user(f, pass);
+    const fold_kernels *kernels = f->kernels;
+    if (kernels->floating && unlikely(!float_mode_is_standard(float_mode_get())))
+        return run_in_standard_mode(f, pass);
+    size_t bytes = pass->count * f->element_bytes;
+    if (bytes > kernels->scalar_bytes || !bytes || pass->source_count > KERNEL_MAX_SOURCES)
+        return run_any(f, pass);
+    kernels->scalar(f, pass, 0, bytes, false);
+    return TUTTI_OK;
+}
+
+void fold_copy(const void *src, size_t bytes, bool stream, void *dst, void *copy)
+{
+    if ((stream || copy) && bytes >= LEAST_LINES_BYTES) {
+        copy_unfenced(src, bytes, stream, dst, copy);
+        if (stream)
+            stream_fence();
+    } else if (bytes) {
+        if (copy)
+            memmove(copy, src, bytes);
+        memmove(dst, src, bytes);
+    }
+}
