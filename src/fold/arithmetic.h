@@ -14,6 +14,7 @@
 #ifndef VECTOR_BYTES
 #define LANES_OF(scalar) scalar
 #define PICK(condition, yes, no) ((condition) ? (yes) : (no))
+#define ALL_BITS_IF(condition) (-(condition))
 #define CONVERT(value, type) ((type)(value))
 #endif
 
@@ -77,10 +78,10 @@ LANE_FUNCTION u32s in_every_lane(uint32_t value)
     return zero + value;
 }
 
-/* Drops `count` low bits, rounding to nearest even. */
-LANE_FUNCTION u32s round_off(u32s bits, int count)
+/* Rounds the bits above the `count` lowest to nearest even. */
+LANE_FUNCTION u32s round_above(u32s bits, int count)
 {
-    return (bits + ((1U << (count - 1)) - 1) + ((bits >> count) & 1)) >> count;
+    return bits + ((1U << (count - 1)) - 1) + ((bits >> count) & 1);
 }
 
 /* Rounds to a float of `width` bits. Magnitudes beyond the code `ceiling` become that code. */
@@ -93,7 +94,7 @@ LANE_FUNCTION u32s narrow_float(f32s value, int width, int mantissa_bits, uint32
     /* The last place of `anchor` is the least subnormal, so adding it rounds there. */
     u32s anchor = in_every_lane(rebias + ((24U - mantissa_bits) << 23));
     u32s subnormal = bits_of(float_of(magnitude) + float_of(anchor)) - anchor;
-    u32s normal = round_off(magnitude - rebias, 23 - mantissa_bits);
+    u32s normal = round_above(magnitude - rebias, 23 - mantissa_bits) >> (23 - mantissa_bits);
 
     u32s code = PICK((i32s)magnitude < (int32_t)(rebias + (1U << 23)), subnormal, normal);
     code = PICK((i32s)code > (int32_t)ceiling, in_every_lane(ceiling), code);
@@ -116,14 +117,10 @@ LANE_FUNCTION u32s f32_to_e4m3(f32s value)
     return narrow_float(value, 8, 3, 0x7e); /* 448 */
 }
 
-LANE_FUNCTION u32s f32_to_bf16(f32s value)
+/* bf16 is the top half of f32, and stays there: the low half of the result means nothing. */
+LANE_FUNCTION u32s f32_to_top_bf16(f32s value)
 {
-    return PICK(IS_NAN(value), in_every_lane(0x7fff), round_off(bits_of(value), 16));
-}
-
-LANE_FUNCTION f32s bf16_to_f32(u32s code)
-{
-    return float_of(code << 16);
+    return round_above(bits_of(value), 16) | (u32s)ALL_BITS_IF(IS_NAN(value));
 }
 
 LANE_FUNCTION f32s f16_to_f32(u32s code)
@@ -144,8 +141,8 @@ LANE_FUNCTION u16s e5m2_to_f16(u16s code)
 /* Gives the value divided by E4M3_SCALE. Only NaN's code carries into the top bit of the exponent. */
 LANE_FUNCTION u16s e4m3_to_scaled_f16(u16s code)
 {
-    u16s magnitude = (code & 0x7f) << 7;
-    return (code & 0x80) << 8 | magnitude | ((magnitude + 0x80) & 0x4000);
+    u16s half = (code + (code & 0x80)) << 7; /* the sign moves one place further than the rest */
+    return half | ((half + 0x80) & 0x4000);
 }
 
 #define E4M3_SCALE 256.0F

@@ -3,9 +3,11 @@
  * `u64s` stands for a register of any content. The instruction set provides:
  *   load(from, bytes), store(to, bits, bytes, stream)   move the low `bytes` of a register
  *   extend(bits, from, to), shorten(bits, from, to)     change the bytes per lane, with zeros or by dropping the top
- *   f16_unpack(bits), f16_pack(value)                   if it defines HAS_F16: convert the f16 in the low half */
+ *   f16_unpack(bits), f16_pack(value)                   with HAS_F16: convert the f16 in the low half
+ *   bf16_unpack(bits), bf16_pack(value)                 with HAS_BF16: likewise */
 #pragma once
 
+#include "base/compiler.h"
 #include "fold/arithmetic.h"
 
 #define AS(type, value)                                                                                                \
@@ -24,6 +26,18 @@ LANE_FUNCTION f32s f16_unpack(u64s bits)
 LANE_FUNCTION u64s f16_pack(f32s value)
 {
     return shorten((u64s)f32_to_f16(value), 4, 2);
+}
+#endif
+
+#ifndef HAS_BF16
+LANE_FUNCTION f32s bf16_unpack(u64s bits)
+{
+    return float_of((u32s)extend(bits, 2, 4) << 16);
+}
+
+LANE_FUNCTION u64s bf16_pack(f32s value)
+{
+    return shorten((u64s)(f32_to_top_bf16(value) >> 16), 4, 2);
 }
 #endif
 
@@ -69,7 +83,7 @@ INTEGER_FORMATS(64)
 PLAIN_FORMAT(f32, f32s, float, MULTIPLY)
 PLAIN_FORMAT(f64, f64s, double, MULTIPLY)
 NARROW_FLOAT_FORMAT(f16, 2, f16_unpack(bits), f16_pack(value))
-NARROW_FLOAT_FORMAT(bf16, 2, bf16_to_f32((u32s)extend(bits, 2, 4)), shorten((u64s)f32_to_bf16(value), 4, 2))
+NARROW_FLOAT_FORMAT(bf16, 2, bf16_unpack(bits), bf16_pack(value))
 NARROW_FLOAT_FORMAT(e5m2, 1, f16_unpack((u64s)e5m2_to_f16((u16s)extend(bits, 1, 2))),
                     shorten((u64s)f32_to_e5m2(value), 4, 1))
 NARROW_FLOAT_FORMAT(e4m3, 1, f16_unpack((u64s)e4m3_to_scaled_f16((u16s)extend(bits, 1, 2))) * E4M3_SCALE,
@@ -101,3 +115,16 @@ LANE_FUNCTION u64s signed_quotient(u64s sum, int ranks)
 
 /* Whether a `prepare` column must leave partials alone. */
 enum { AS_IS_ONCE = 0, AS_TRUTH_ONCE = 0, SCALED_ONCE = 1 };
+
+LANE_FUNCTION void emit(u64s bits, size_t bytes, size_t at, bool stream, char *dst, char *copy)
+{
+    store(dst + at, bits, bytes, unlikely(stream));
+    if (copy)
+        store(copy + at, bits, bytes, false);
+}
+
+/* A step of elements, `at` bytes into a source or into the outputs. */
+#define READ_ELEMENTS(format, prepare, factor, source, at)                                                             \
+    prepare(format, format##_widen(load((const char *)(source) + (at), format##_STEP)), factor)
+#define WRITE_ELEMENTS(format, finish, ranks, value, at, stream, dst, copy)                                            \
+    emit(format##_narrow(finish(format, value, ranks)), format##_STEP, at, stream, dst, copy)

@@ -1,57 +1,68 @@
 /* The one loop. An instruction set's file provides what formats.h asks for, names its KERNEL_SET and includes this.
  *
- * A step reads one register from each source, folds them as the one tree and writes the outputs. Its branches go the
- * same way for a whole pass, so they cost next to nothing and one loop serves every shape. */
+ * A step reads one register from each source, folds them as the one tree and writes the outputs. The loop is written
+ * for any sources, and spelled out for the usual numbers of them, where it then has no branch between its loads. */
 #pragma once
 
-#include "fold/formats.h"
 #include "fold/kernels.h"
-
-#ifdef VECTOR_BYTES
+#include "fold/padded.h"
 #include "fold/pairs.h"
+
 #define KERNELS(X) LANE_KERNELS(X) PAIR_KERNELS(X)
-#define LOW_AND_HIGH(lane) low, high
-#define REPEATED_WORDS ((u64s){EACH_PAIR_8(LOW_AND_HIGH)})
-#else
-#define KERNELS(X) LANE_KERNELS(X)
-#define REPEATED_WORDS ((void)high, low)
-#endif
 
 /* A premul-sum's scalar, in every lane. */
 LANE_FUNCTION u64s factor_of(const fold *f)
 {
-    uint64_t low;
-    uint64_t high;
-    memcpy(&low, f->scalar, sizeof low);
-    memcpy(&high, f->scalar + sizeof low, sizeof high);
-    return REPEATED_WORDS;
+    uint64_t words[2];
+    memcpy(words, f->scalar, sizeof words);
+#define BOTH_WORDS(lane) words[0], words[1]
+    return (u64s){EACH_PAIR_8(BOTH_WORDS)};
 }
 
-LANE_FUNCTION void emit(u64s bits, size_t bytes, size_t at, bool stream, char *dst, char *copy)
-{
-    store(dst + at, bits, bytes, stream);
-    if (copy)
-        store(copy + at, bits, bytes, false);
-}
-
-/* These three use the kernel's variables. Where elements and partials are alike, the test for them compiles away. */
-#define READ_ELEMENT(format, prepare, source)                                                                          \
-    prepare(format, format##_widen(load((const char *)(source) + at, format##_STEP)), factor)
-
+/* These use the kernel's variables. Where elements and partials are alike, the tests for them compile away. */
 #define READ(format, prepare, index)                                                                                   \
     ((format##_GROWTH > 1 || prepare##_ONCE) && is_partial && is_partial[index]                                        \
          ? AS(format##_lanes, load((const char *)sources[index] + at * format##_GROWTH, sizeof(format##_lanes)))       \
-         : READ_ELEMENT(format, prepare, sources[index]))
+         : READ_ELEMENTS(format, prepare, factor, sources[index], at))
 
-#define WRITE_ELEMENT(format, finish, value)                                                                           \
-    emit(format##_narrow(finish(format, value, ranks)), format##_STEP, at, stream, dst, copy)
+#define WRITE(format, finish, value)                                                                                   \
+    if (likely(ranks))                                                                                                 \
+        WRITE_ELEMENTS(format, finish, ranks, value, at, stream, dst, copy);                                           \
+    else                                                                                                               \
+        emit(AS(u64s, value), sizeof(value), at *format##_GROWTH, stream, dst, copy)
 
-#define KERNEL_DEFINE(format, name, prepare, combine, finish)                                                          \
-    LANE_FUNCTION format##_lanes format##_##name##_of(format##_lanes a, format##_lanes b)                              \
+#define ONE(format, prepare, index) READ_ELEMENTS(format, prepare, factor, held[index], at)
+#define TWO(format, prepare, of, first) of(ONE(format, prepare, first), ONE(format, prepare, (first) + 1))
+#define FOUR(format, prepare, of, first) of(TWO(format, prepare, of, first), TWO(format, prepare, of, (first) + 2))
+
+/* With their addresses held in registers. */
+#define RUN_IF_ELEMENTS(number, format, finish, tree)                                                                  \
+    if (count == (number) && !is_partial) {                                                                            \
+        const void *held[number];                                                                                      \
+        _Pragma("GCC unroll 8") for (int i = 0; i < (number); i++) held[i] = sources[i];                               \
+        for (; at < to; at += format##_STEP) {                                                                         \
+            PREFETCH(number)                                                                                           \
+            format##_lanes value = tree;                                                                               \
+            WRITE(format, finish, value);                                                                              \
+        }                                                                                                              \
+        return;                                                                                                        \
+    }
+#ifdef AHEAD
+#define PREFETCH(number)                                                                                               \
+    _Pragma("GCC unroll 8") for (int i = 0; i < (number); i++) __builtin_prefetch((const char *)held[i] + at + AHEAD);
+#else
+#define PREFETCH(number)
+#endif
+
+#define KERNEL_DEFINE(format, name, prepare, combine, finish, unrolled)                                                \
+    KERNEL_FUNCTIONS(format, format##_##name, format##_##name##_of, prepare, combine, finish, unrolled)
+
+#define KERNEL_FUNCTIONS(format, kernel, of, prepare, combine, finish, unrolled)                                       \
+    LANE_FUNCTION format##_lanes of(format##_lanes a, format##_lanes b)                                                \
     {                                                                                                                  \
         return combine(a, b);                                                                                          \
     }                                                                                                                  \
-    static TARGET void format##_##name(const fold *f, const fold_pass *pass, size_t from, size_t to, bool stream)      \
+    static TARGET void kernel(const fold *f, const fold_pass *pass, size_t at, size_t to, bool stream)                 \
     {                                                                                                                  \
         __attribute__((unused)) format##_lanes factor = AS(format##_lanes, factor_of(f));                              \
         const void *const *sources = pass->sources;                                                                    \
@@ -60,33 +71,27 @@ LANE_FUNCTION void emit(u64s bits, size_t bytes, size_t at, bool stream, char *d
         int ranks = pass->ranks;                                                                                       \
         char *dst = pass->dst;                                                                                         \
         char *copy = pass->copy;                                                                                       \
-        if (count == 2 && !is_partial && ranks) {                                                                      \
-            const void *left = sources[0];                                                                             \
-            const void *right = sources[1];                                                                            \
-            for (size_t at = from; at < to; at += format##_STEP)                                                       \
-                WRITE_ELEMENT(                                                                                         \
-                    format, finish,                                                                                    \
-                    format##_##name##_of(READ_ELEMENT(format, prepare, left), READ_ELEMENT(format, prepare, right)));  \
-            return;                                                                                                    \
+        RUN_IF_ELEMENTS(2, format, finish, TWO(format, prepare, of, 0))                                                \
+        if (unrolled) {                                                                                                \
+            RUN_IF_ELEMENTS(3, format, finish, of(TWO(format, prepare, of, 0), ONE(format, prepare, 2)))               \
+            RUN_IF_ELEMENTS(4, format, finish, FOUR(format, prepare, of, 0))                                           \
+            RUN_IF_ELEMENTS(8, format, finish, of(FOUR(format, prepare, of, 0), FOUR(format, prepare, of, 4)))         \
         }                                                                                                              \
-        for (size_t at = from; at < to; at += format##_STEP) {                                                         \
+        for (; at < to; at += format##_STEP) {                                                                         \
             format##_lanes all = {0};                                                                                  \
             for (int first = 0; first < count; first += 4) {                                                           \
                 format##_lanes four = READ(format, prepare, first);                                                    \
-                if (first + 1 < count)                                                                                 \
-                    four = format##_##name##_of(four, READ(format, prepare, first + 1));                               \
-                if (first + 2 < count) {                                                                               \
+                if (likely(first + 1 < count))                                                                         \
+                    four = of(four, READ(format, prepare, first + 1));                                                 \
+                if (likely(first + 2 < count)) {                                                                       \
                     format##_lanes two = READ(format, prepare, first + 2);                                             \
-                    if (first + 3 < count)                                                                             \
-                        two = format##_##name##_of(two, READ(format, prepare, first + 3));                             \
-                    four = format##_##name##_of(four, two);                                                            \
+                    if (likely(first + 3 < count))                                                                     \
+                        two = of(two, READ(format, prepare, first + 3));                                               \
+                    four = of(four, two);                                                                              \
                 }                                                                                                      \
-                all = first ? format##_##name##_of(all, four) : four;                                                  \
+                all = first ? of(all, four) : four;                                                                    \
             }                                                                                                          \
-            if (ranks)                                                                                                 \
-                WRITE_ELEMENT(format, finish, all);                                                                    \
-            else                                                                                                       \
-                emit(AS(u64s, all), sizeof all, at *format##_GROWTH, stream, dst, copy);                               \
+            WRITE(format, finish, all);                                                                                \
         }                                                                                                              \
     }
 
@@ -94,11 +99,10 @@ KERNELS(KERNEL_DEFINE)
 
 static TARGET void copy_lines(const char *src, size_t bytes, bool stream, char *dst, char *copy)
 {
-    for (size_t at = 0; at < bytes; at += sizeof(u64s))
-        emit(load(src + at, sizeof(u64s)), sizeof(u64s), at, stream, dst, copy);
+    for (size_t at = 0; at < bytes; at += VECTOR_BYTES)
+        emit(load(src + at, VECTOR_BYTES), VECTOR_BYTES, at, stream, dst, copy);
 }
 
-#define KERNEL_ROW(format, name, prepare, combine, finish)                                                             \
-    [KERNEL_##format##_##name] = {format##_##name, format##_STEP},
+#define KERNEL_ROW(format, name, ...) [KERNEL_##format##_##name] = {format##_##name, format##_STEP},
 
-const kernel_set KERNEL_SET = {copy_lines, {KERNELS(KERNEL_ROW)}};
+const kernel_set KERNEL_SET = {run_padded, copy_lines, {KERNELS(KERNEL_ROW)}};

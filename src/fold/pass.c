@@ -7,18 +7,14 @@
 #include <string.h>
 
 enum {
-    TILE_BYTES = 2048,       /* an intermediate result that stays in the first-level cache */
-    LEAST_LINES_BYTES = 512, /* below this, aligning to cache lines costs more than it gains */
+    TILE_BYTES = 2048,         /* an intermediate result that stays in the first-level cache */
+    LEAST_LINES_BYTES = 512,   /* below this, aligning to cache lines costs more than it gains */
+    LEAST_PEELED_BYTES = 4096, /* likewise, for a fold that does not stream */
 };
 
-static size_t source_bytes(const fold *f, const fold_pass *pass, int index)
+static const kernel_set *chosen_set(void)
 {
-    return pass->is_partial && pass->is_partial[index] ? f->partial_bytes : f->element_bytes;
-}
-
-static size_t result_bytes(const fold *f, const fold_pass *pass)
-{
-    return pass->ranks ? f->element_bytes : f->partial_bytes;
+    return atomic_load_explicit(&fold_chosen_set, memory_order_relaxed);
 }
 
 static size_t bytes_to_line(const void *address)
@@ -31,28 +27,6 @@ static void *skip(void *optional, size_t bytes)
     return optional ? (char *)optional + bytes : NULL;
 }
 
-/* Sizes of built-in types are powers of two. */
-static size_t count_in(size_t bytes, size_t value_bytes)
-{
-    return bytes >> __builtin_ctzl(value_bytes);
-}
-
-/* Less than a step: pads each source with zeros. */
-static void run_padded(const fold *f, const fold_pass *pass, size_t first, size_t count)
-{
-    _Alignas(LINE_BYTES) char padded[KERNEL_MAX_SOURCES][KERNEL_MAX_VECTOR_BYTES];
-    const void *sources[KERNEL_MAX_SOURCES];
-    for (int i = 0; i < pass->source_count; i++) {
-        size_t bytes = source_bytes(f, pass, i);
-        memset(padded[i], 0, sizeof padded[i]);
-        sources[i] = memcpy(padded[i], (const char *)pass->sources[i] + first * bytes, count * bytes);
-    }
-    fold_pass step = {sources, pass->is_partial, pass->source_count, pass->ranks, .dst = padded[0]};
-    f->kernels->vector.run(f, &step, 0, f->kernels->vector.step_bytes, false);
-    size_t bytes = result_bytes(f, pass);
-    fold_copy(padded[0], count * bytes, false, skip(pass->dst, first * bytes), skip(pass->copy, first * bytes));
-}
-
 static ALWAYS_INLINE void run_range(const fold *f, const fold_pass *pass, size_t first, size_t end, bool stream)
 {
     const fold_kernels *kernels = f->kernels;
@@ -61,10 +35,12 @@ static ALWAYS_INLINE void run_range(const fold *f, const fold_pass *pass, size_t
     size_t rest = (to - from) & (kernels->vector.step_bytes - 1);
     if (to - rest > from)
         kernels->vector.run(f, pass, from, to - rest, stream);
-    if (rest > kernels->scalar_bytes)
-        run_padded(f, pass, count_in(to - rest, f->element_bytes), count_in(rest, f->element_bytes));
-    else if (rest)
-        kernels->scalar(f, pass, to - rest, to, false);
+    if (rest == 0)
+        return;
+    if (rest <= kernels->scalar.most_bytes && is_plain_pair(pass))
+        kernels->scalar.run(f, pass, to - rest, to);
+    else
+        chosen_set()->run_padded(f, pass, to - rest, to);
 }
 
 /* Elements `first`..`first + count` of any number of sources, into a tile. Subtrees whose size is a power of two are
@@ -99,9 +75,8 @@ static void copy_unfenced(const char *src, size_t bytes, bool stream, char *dst,
 {
     size_t head = size_min(bytes_to_line(dst), bytes);
     size_t end = bytes - (bytes - head) % LINE_BYTES;
-    const kernel_set *set = atomic_load_explicit(&fold_chosen_set, memory_order_relaxed);
     fold_copy(src, head, false, dst, copy);
-    set->copy_lines(src + head, end - head, stream, dst + head, skip(copy, head));
+    chosen_set()->copy_lines(src + head, end - head, stream, dst + head, skip(copy, head));
     fold_copy(src + end, bytes - end, false, dst + end, skip(copy, end));
 }
 
@@ -118,12 +93,12 @@ static void run_tiled(const fold *f, const fold_pass *pass)
     }
 }
 
-static __attribute__((noinline)) tutti_status run_any(const fold *f, const fold_pass *pass)
+/* Peels elements off the front until `dst` is on a cache line, if whole elements can do that. */
+static __attribute__((noinline)) void run_long(const fold *f, const fold_pass *pass)
 {
     size_t bytes = result_bytes(f, pass);
-    size_t head = pass->count * bytes < LEAST_LINES_BYTES ? pass->count * bytes : bytes_to_line(pass->dst);
-    bool reaches_line = (head & (bytes - 1)) == 0;
-    if (pass->source_count > KERNEL_MAX_SOURCES || (pass->stream && !reaches_line)) {
+    size_t head = bytes_to_line(pass->dst);
+    if (pass->source_count > KERNEL_MAX_SOURCES || (pass->stream && (head & (bytes - 1)))) {
         run_tiled(f, pass);
     } else {
         run_range(f, pass, 0, count_in(head, bytes), false);
@@ -131,6 +106,15 @@ static __attribute__((noinline)) tutti_status run_any(const fold *f, const fold_
     }
     if (pass->stream)
         stream_fence();
+}
+
+static __attribute__((noinline)) tutti_status run_any(const fold *f, const fold_pass *pass)
+{
+    size_t least_bytes = pass->stream ? LEAST_LINES_BYTES : LEAST_PEELED_BYTES;
+    if (pass->count * f->element_bytes < least_bytes && pass->source_count <= KERNEL_MAX_SOURCES)
+        run_range(f, pass, 0, pass->count, false);
+    else
+        run_long(f, pass);
     return TUTTI_OK;
 }
 
@@ -151,15 +135,14 @@ tutti_status fold_run(const fold *f, const fold_pass *pass)
     if (kernels->floating && unlikely(!float_mode_is_standard(float_mode_get())))
         return run_in_standard_mode(f, pass);
     size_t bytes = pass->count * f->element_bytes;
-    if (bytes > kernels->scalar_bytes || !bytes || pass->source_count > KERNEL_MAX_SOURCES)
-        return run_any(f, pass);
-    kernels->scalar(f, pass, 0, bytes, false);
-    return TUTTI_OK;
+    if (likely(bytes && bytes <= kernels->scalar.most_bytes && is_plain_pair(pass)))
+        return kernels->scalar.run(f, pass, 0, bytes);
+    return run_any(f, pass);
 }
 
-void fold_copy(const void *src, size_t bytes, bool stream, void *dst, void *copy)
+static __attribute__((noinline)) void copy_any(const void *src, size_t bytes, bool stream, void *dst, void *copy)
 {
-    if ((stream || copy) && bytes >= LEAST_LINES_BYTES) {
+    if (bytes >= LEAST_LINES_BYTES) {
         copy_unfenced(src, bytes, stream, dst, copy);
         if (stream)
             stream_fence();
@@ -168,4 +151,12 @@ void fold_copy(const void *src, size_t bytes, bool stream, void *dst, void *copy
             memmove(copy, src, bytes);
         memmove(dst, src, bytes);
     }
+}
+
+void fold_copy(const void *src, size_t bytes, bool stream, void *dst, void *copy)
+{
+    if (stream || copy)
+        copy_any(src, bytes, stream, dst, copy);
+    else if (likely(bytes))
+        memmove(dst, src, bytes);
 }

@@ -1,8 +1,6 @@
-/* Kernels that take one lane a step. */
+/* Kernels that fold two sources lane by lane. For a few bytes, that beats filling a vector. */
 #include "base/compiler.h"
 
-#define KERNEL_SET fold_scalar_set
-#define TARGET
 #define LANE_FUNCTION static ALWAYS_INLINE
 #include "fold/arithmetic.h"
 #include "fold/plain_memory.h"
@@ -19,4 +17,31 @@ LANE_FUNCTION u64s shorten(u64s bits, size_t from, size_t to)
     return bits;
 }
 
-#include "fold/loop.h"
+#include "fold/formats.h"
+#include "fold/kernels.h"
+
+#define KERNEL_DEFINE(format, name, prepare, combine, finish, unrolled)                                                \
+    static tutti_status format##_##name(const fold *f, const fold_pass *pass, size_t at, size_t to)                    \
+    {                                                                                                                  \
+        __attribute__((unused)) format##_lanes factor =                                                                \
+            AS(format##_lanes, load((const char *)f->scalar, sizeof factor));                                          \
+        const void *left = pass->sources[0];                                                                           \
+        const void *right = pass->sources[1];                                                                          \
+        char *dst = pass->dst;                                                                                         \
+        char *copy = pass->copy;                                                                                       \
+        do {                                                                                                           \
+            format##_lanes a = READ_ELEMENTS(format, prepare, factor, left, at);                                       \
+            format##_lanes b = READ_ELEMENTS(format, prepare, factor, right, at);                                      \
+            WRITE_ELEMENTS(format, finish, pass->ranks, combine(a, b), at, false, dst, copy);                          \
+            at += format##_STEP;                                                                                       \
+        } while (at < to);                                                                                             \
+        return TUTTI_OK;                                                                                               \
+    }
+
+LANE_KERNELS(KERNEL_DEFINE)
+
+/* A lane that must be converted takes several times as long. */
+#define KERNEL_ROW(format, name, ...)                                                                                  \
+    [KERNEL_##format##_##name] = {format##_##name, format##_STEP * (format##_GROWTH > 1 ? 1 : 4)},
+
+const scalar_kernel fold_scalar_kernels[KERNEL_COUNT] = {LANE_KERNELS(KERNEL_ROW)};

@@ -138,12 +138,9 @@ static fold describe(tutti_type type, tutti_op op)
 static fold_kernels kernels_of(tutti_type type, tutti_op op)
 {
     kernel_id id = type_rows[type].kernels[op];
-    kernel scalar = fold_scalar_set.kernels[id];
-    bool converts = type_rows[type].floating && fold_types[type].bytes < sizeof(float);
     return (fold_kernels){
         .vector = fold_chosen_set->kernels[id],
-        .scalar = scalar.run,
-        .scalar_bytes = scalar.step_bytes * (converts ? 2 : 7),
+        .scalar = fold_scalar_kernels[id],
         .floating = type_rows[type].floating || op == TUTTI_AVG,
     };
 }

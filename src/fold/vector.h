@@ -8,6 +8,7 @@
 #define CONVERT(value, type) __builtin_convertvector(value, type)
 
 /* A comparison sets all bits of a lane, or none. */
+#define ALL_BITS_IF(condition) (condition)
 #define PICK(condition, yes, no)                                                                                       \
     ((__typeof__(no))(((condition) & (__typeof__(condition))(yes)) | (~(condition) & (__typeof__(condition))(no))))
 
