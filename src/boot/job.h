@@ -13,7 +13,7 @@ typedef struct joining joining;
 
 typedef enum {
     FATE_ALIVE, /* running or stopped, as far as is known */
-    FATE_LEFT,  /* its process released the job or exited normally, or is gone in a way that nobody saw */
+    FATE_LEFT,  /* it released the job, its process exited normally, or it is gone in a way that nobody saw */
     FATE_DEAD,  /* its process ended without leaving */
     FATE_LOST,  /* its host does not answer; it may still be running */
 } fate;
@@ -23,7 +23,8 @@ typedef enum {
 typedef struct {
     void (*fate_changed)(void *context);
     void (*message)(void *context, int from, const void *data, size_t bytes);
-    /* A connection for data, which the callee now owns: non-blocking, authenticated, at most one per pair of ranks.
+    /* A connection for data, which the callee now owns: non-blocking, authenticated, at most one per pair of ranks,
+     * with Nagle's delay off and no timeout. Close it with job_descriptor_close().
      * `fd` is -1, with the thread's last failure set, when job_connect() could not make it. */
     void (*connected)(void *context, int peer, int fd);
     /* The process is exiting normally, and will say that it left once this returns. Runs on the exiting thread. */
@@ -34,8 +35,8 @@ typedef struct {
 
 tutti_status job_id_create(const settings *s, tutti_id *id);
 
-/* The id, rank and size that the launcher gives; size is 1, with no id, when there is no launcher. The nth call of
- * every rank gives the same id. May block in the launcher's own service. */
+/* The id, rank and size that the launcher gives; size is 1 when there is no launcher, and a size of 1 has no id.
+ * The nth call of every rank gives the same id. May block in the launcher's own service, or in name look-up. */
 tutti_status job_id_from_env(const settings *s, tutti_id *id, int *rank, int *size);
 
 /* `terms` is a digest of what all ranks must have alike (the forced algorithms); a difference fails the join.
@@ -52,9 +53,11 @@ void joining_cancel(joining *j);
 /* A job whose ranks are all in this process and each hold it. It opens no socket, whatever the transport setting. */
 tutti_status job_create_local(int size, const settings *s, job **out);
 
+/* `events` must outlive the rank's hold on the job. */
 void job_attach(job *j, int rank, const job_events *events, void *context);
 
-/* The process leaves the job with its last rank. */
+/* The rank counts as left once its messages have arrived, or a second has passed. The process leaves the job with its
+ * last rank. Waits for an event of this rank that is running, so hold no lock that the events take. */
 void job_release(job *j, int rank);
 
 /* ---- Facts agreed at joining ---- */
@@ -81,7 +84,9 @@ bool job_is_crowded(const job *j);
 /* ---- While it runs ---- */
 
 /* One atomic load. A death or loss reaches every rank; that a rank left reaches its own host, and whoever writes or
- * connects to it. A fate never goes back to FATE_ALIVE. */
+ * connects to it. A fate never goes back to FATE_ALIVE. `fate_changed` follows every death and loss, but a leave only
+ * where the two have written to each other: a waiter looks at the fates of those it waits for. A flood may arrive a
+ * moment after its sender is seen to have left. */
 fate job_fate(const job *j, int rank);
 
 enum { JOB_MESSAGE_BYTES = 64 * 1024 };
@@ -100,3 +105,15 @@ void job_connect(job *j, int from, int to);
  * This lets a rank sleep on one bell for shared memory and sockets alike. */
 tutti_status job_watch(job *j, int fd, bell *b);
 void job_unwatch(job *j, int fd);
+
+/* ---- Descriptors ---- */
+
+/* Has a forked child close `fd`, so that it cannot hide this process's death. On failure, closes `fd`. */
+tutti_status job_descriptor_keep(int fd);
+
+/* Closes a descriptor that was kept or that `connected` gave, and stops watching it. */
+void job_descriptor_close(int fd);
+
+/* Whether this is a forked child's copy of its parent's job. The child has neither its descriptors nor its memory,
+ * and may only call job_release() on it, which does nothing. */
+bool job_is_inherited(const job *j);
