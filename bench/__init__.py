@@ -1,0 +1,1 @@
+"""Times Tutti beside other libraries. Run it as `make bench`."""

@@ -1,0 +1,205 @@
+"""Times Tutti beside Open MPI, UCC, MPICH, Intel MPI and a bare floor. bench/README.md states the method."""
+
+import argparse
+import fcntl
+import json
+import os
+import platform
+import re
+import shlex
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import TypeVar
+
+from . import contenders, grid
+from .contenders import ROOT, Contender
+from .grid import Cell, Layout
+from .job import BenchError
+from .measure import Effort, Field, Row
+from .report import Report
+
+T = TypeVar("T")
+
+ONE_HOST = "2,4/2"
+NETWORK = ",".join([*grid.NETWORK_LAYOUTS, f"2x1{grid.SHAPED}", f"2x2{grid.SHAPED}"])
+EXAMPLES = """examples:
+  make bench
+  make bench ARGS="-l 2 -c allreduce,alltoall -s 8,16k,4M"
+  make bench ARGS="-l 2x2 -s 4M -w tutti,floor --also 'ring TUTTI_TUNE=ring'"
+  make bench ARGS="-l host -w tutti --also 'before ../old/build/release'"
+"""
+
+
+def list_of(read: Callable[[str], T]) -> Callable[[str], list[T]]:
+    def parse(text: str) -> list[T]:
+        try:
+            return [read(word.strip()) for word in text.split(",")]
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(f'"{text}": {error}') from None
+
+    return parse
+
+
+def one_of(names: Sequence[str]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        for name in names:
+            if name.replace("-", "_") == text.lower().replace("-", "_"):
+                return name
+        raise ValueError(f"expected some of {', '.join(names)}")
+
+    return parse
+
+
+def size(text: str) -> int:
+    match = re.fullmatch(r"(\d+)\s*([kmg]?)i?b?", text.lower())
+    if not match or not 0 < (value := int(match[1]) << 10 * " kmg".index(match[2] or " ")) <= 1 << 30:
+        raise ValueError("expected sizes from 1 to 1G, such as 8,16k,4M")
+    return value
+
+
+def layouts(text: str) -> list[Layout]:
+    return list_of(grid.layout_named)(text.replace("host", ONE_HOST).replace("network", NETWORK))
+
+
+def parse_arguments() -> argparse.Namespace:
+    names = [contender.name for contender in contenders.standard(ROOT)]
+    parser = argparse.ArgumentParser(
+        "make bench ARGS=", description=__doc__, epilog=EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add(
+        "-l",
+        "--layouts",
+        type=layouts,
+        default="host,network",
+        help=f"RANKS[/CORES], host = {ONE_HOST}, network = {NETWORK}",
+    )
+    add("-c", "--collectives", type=list_of(one_of(grid.COLLECTIVES)), help=", ".join(grid.COLLECTIVES))
+    add("-s", "--sizes", type=list_of(size), help="bytes of a rank's larger buffer")
+    add("-t", "--types", type=list_of(one_of(["f32", "bf16"])), help="f32, and bf16 for Tutti's reductions")
+    add("-w", "--who", type=list_of(one_of(names)), default=names, help=", ".join(names))
+    add("-r", "--rounds", type=int, choices=range(1, 1000), metavar="N", help="7 on one host, 5 between hosts")
+    add("--budget-ms", type=float, default=6, help="for one contender in one round (6)")
+    add("--build", type=Path, default=ROOT / "build/release", help="the build of Tutti to time")
+    add(
+        "--also",
+        type=shlex.split,
+        action="append",
+        default=[],
+        metavar="'NAME [BUILD] [SETTING=VALUE...]'",
+        help="another Tutti",
+    )
+    add("--json", type=Path, default=ROOT / "build/bench/results.json", help="where every round's time goes")
+    add("--replay", type=Path, metavar="JSON", help="report on an earlier run, for the contenders of --who")
+    add("--inside", help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def chosen(options: argparse.Namespace) -> list[Contender]:
+    build = options.build.resolve()
+    everyone = [contender for contender in contenders.standard(build) if contender.name in options.who]
+    everyone += [contenders.variant(build, words) for words in options.also if words]
+    return sorted(everyone, key=lambda contender: ("tutti", "floor", "peer").index(contender.role))
+
+
+def cells_of(layout: Layout, options: argparse.Namespace) -> list[Cell]:
+    collectives: Sequence[str] = grid.COLLECTIVES
+    sizes: Sequence[int] = grid.NETWORK_SIZES if layout.networked else grid.SIZES
+    types = ["f32", "bf16"] if layout.networked else ["f32"]
+    if layout.name.endswith(grid.SHAPED):
+        collectives, sizes, types = ("allreduce", "broadcast"), [64 * grid.MIB], ["f32"]
+    elif layout.name in ("3+2", "round-robin"):
+        collectives = grid.REDUCTIONS
+    return list(grid.cells(options.collectives or collectives, sorted(options.sizes or sizes), options.types or types))
+
+
+def measure_inside(layout: Layout, options: argparse.Namespace) -> None:
+    """Runs in the layout's namespaces, and prints a line of JSON for each cell."""
+    rounds = 5 if layout.networked else 7
+    if layout.name.endswith(grid.SHAPED):
+        subprocess.run([os.environ["HOSTS"], "shape", grid.SHAPED[1:]], check=True)
+        rounds = 3
+    elif os.environ.get("FRESH_NETWORK"):
+        with socket.socket() as handle:
+            fcntl.ioctl(handle, 0x8914, struct.pack("16sH22x", b"lo", 1))  # SIOCSIFFLAGS, IFF_UP
+    cells = cells_of(layout, options)
+    effort = Effort(options.rounds or rounds, options.budget_ms)
+    with closing(Field(layout, chosen(options), max((cell.bytes for cell in cells), default=0), effort)) as field:
+        for cell in cells:
+            print(json.dumps(asdict(field.measure(cell))), flush=True)
+
+
+def isolation(layout: Layout, everyone: Sequence[Contender]) -> list[str] | None:
+    """The start of a command that keeps the launchers off the machine's network, or None if there is no such way."""
+    if layout.networked:
+        possible = os.geteuid() == 0 and shutil.which("ip", path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
+        if not possible:
+            print(f"\nLayout {layout.name} is skipped: hosts are network namespaces, which need root and iproute2")
+        return [str(ROOT / "scripts/hosts.sh"), "run", "2"] if possible else None
+    if not any(contender.role == "peer" for contender in everyone):
+        return []
+    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    if subprocess.run([*unshare, "true"], check=False, stderr=subprocess.DEVNULL).returncode:
+        print("\nThere are no network namespaces here, so the peers' launchers listen on this machine's network")
+        return []
+    return [*unshare, "env", "FRESH_NETWORK=1"]
+
+
+def measure(options: argparse.Namespace, everyone: Sequence[Contender]) -> Iterator[Row]:
+    started = time.monotonic()
+    for index, layout in enumerate(options.layouts):
+        if (prefix := isolation(layout, everyone)) is None:
+            continue
+        command = [*prefix, sys.executable, "-m", "bench", *sys.argv[1:], "--inside", layout.name]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env={**os.environ, "PYTHONPATH": str(ROOT)}) as inside:
+            yield from (Row(**json.loads(line)) for line in inside.stdout or ())
+        if inside.returncode:
+            raise BenchError(f"layout {layout.name} failed")
+        print(f"({index + 1} of {len(options.layouts)} layouts done after {time.monotonic() - started:.0f} s)")
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{model[1] if model else platform.machine()}, {len(grid.cores())} cores, Linux {platform.release()}"
+
+
+def main() -> None:
+    options = parse_arguments()
+    if options.inside:
+        measure_inside(grid.layout_named(options.inside), options)
+        return
+    everyone = chosen(options)
+    if options.replay:
+        facts = json.loads(options.replay.read_text())
+        rows = iter([Row(*(cell[key] for key in Row.__annotations__)) for cell in facts["cells"]])
+    else:
+        versions = {contender.name: contender.version() for contender in everyone if contender.role == "peer"}
+        facts = {"machine": machine(), "versions": versions, "command": sys.argv[1:]}
+        rows = measure(options, everyone)
+    print(facts["machine"], *(f"{name} {version}" for name, version in facts["versions"].items()), sep="; ")
+    report = Report({contender.name: contender.role for contender in everyone})
+    for row in rows:
+        report.add(row)
+    summary = report.summarise()
+    report.explain_links()
+    if not options.replay:
+        options.json.parent.mkdir(parents=True, exist_ok=True)
+        options.json.write_text(json.dumps({**facts, "summary": summary, "cells": report.cells()}) + "\n")
+        print(f"\nEvery round's time is in {options.json}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (BenchError, subprocess.CalledProcessError, OSError) as failure:
+        sys.exit(f"bench: {failure}")
+    except KeyboardInterrupt:
+        sys.exit(130)
