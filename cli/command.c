@@ -8,16 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-void die(const char *format, ...)
+void say(const char *format, ...)
 {
     char text[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    fflush(stdout);
     fprintf(stderr, "%s: %s\n", program_invocation_short_name, text);
-    exit(EXIT_FAILURE);
 }
 
 void must(tutti_status status)

@@ -6,14 +6,17 @@
 #include "tutti.h"
 
 #include <argp.h>
+#include <stdlib.h>
 
 enum { EXIT_USAGE = 2 };
 
 /* argv[0] is "tutti NAME". Each returns the exit status. */
+int run_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 
-/* Prints "tutti NAME: ..." to standard error and exits with a failure. */
-PRINTF(1) _Noreturn void die(const char *format, ...);
+/* These print "tutti NAME: ..." to standard error. die() then exits with a failure. */
+PRINTF(1) void say(const char *format, ...);
+#define die(...) (say(__VA_ARGS__), exit(EXIT_FAILURE))
 
 /* Dies with the library's last error unless `status` is TUTTI_OK. */
 void must(tutti_status status);

@@ -1,11 +1,11 @@
 /* tutti info: what a job would find on this machine. */
+#include "binding.h"
 #include "command.h"
 
 #include "base/settings.h"
 #include "base/text.h"
 #include "fold/fold.h"
 
-#include <hwloc.h>
 #include <stdlib.h>
 
 static void print_topology(void)
@@ -17,9 +17,7 @@ static void print_topology(void)
         {HWLOC_OBJ_PACKAGE, "package"}, {HWLOC_OBJ_NUMANODE, "NUMA node"}, {HWLOC_OBJ_L3CACHE, "L3 cache"},
         {HWLOC_OBJ_CORE, "core"},       {HWLOC_OBJ_PU, "hardware thread"},
     };
-    hwloc_topology_t topology = NULL;
-    if (hwloc_topology_init(&topology) || hwloc_topology_load(topology))
-        die("cannot read this machine's topology: %m");
+    hwloc_topology_t topology = topology_load();
     printf("%-17s", "Topology");
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
         int count = hwloc_get_nbobjs_by_type(topology, levels[i].type);

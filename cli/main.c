@@ -9,6 +9,7 @@ static const struct {
     int (*main)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"run", run_main, "Start the ranks of a program on this host"},
     {"info", info_main, "Show the version, this machine and every setting"},
 };
 
