@@ -1,0 +1,13 @@
+# Each file is a program that tests the shared library through tutti.h, in each of the places that it has worlds for.
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source ${sources})
+    get_filename_component(file ${source} NAME_WE)
+    string(REPLACE test_ api_ name ${file})
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support tutti)
+    add_world_test(${name} local ${name})
+    if(NOT name MATCHES "_(alone|scale)$")
+        add_world_test(${name} ucx ${name})
+        add_world_test(${name} hosts ${name})
+    endif()
+endforeach()

@@ -1,0 +1,10 @@
+# The harness and the oracle. They see tutti.h alone, and leave the choice of library to each program.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(test_support OBJECT ${sources})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(test_support PUBLIC PkgConfig::cmocka Threads::Threads ${CMAKE_DL_LIBS} m)
+if(TUTTI_SANITIZE)
+    target_compile_definitions(test_support PUBLIC SANITIZED=1)
+else()
+    target_compile_definitions(test_support PUBLIC SANITIZED=0)
+endif()

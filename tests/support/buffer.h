@@ -1,0 +1,29 @@
+/* A call's buffer between guard bytes, with a model of what all of it should hold. */
+#pragma once
+
+#include "support/arithmetic.h"
+
+typedef enum { MEMORY_MALLOC, MEMORY_HEAP, MEMORY_READ_ONLY, MEMORY_KINDS } memory_kind;
+
+typedef struct {
+    char *data;
+    char *model; /* of `data` */
+    size_t bytes;
+    memory_kind kind;
+    char *base;
+    size_t lead_bytes;
+    size_t total_bytes;
+} buffer;
+
+/* `skew_bytes` moves the data off its alignment. Read-only data ends where an unmapped page begins. */
+buffer buffer_create(tutti_comm *comm, size_t bytes, memory_kind kind, size_t skew_bytes);
+void buffer_destroy(buffer *b);
+
+/* Sets the model to filler. */
+void buffer_clear(buffer *b);
+
+/* Sets the data to the model. */
+void buffer_commit(buffer *b);
+
+/* Fails unless the data is the model, as `a` sees it or else exactly, and the guards are whole. */
+void buffer_check(const buffer *b, const char *name, const algebra *a);
