@@ -1,0 +1,315 @@
+/* A call's chunks take turns in a few lanes. A lane has its own tag, letters and scratch memory, and runs one chunk's
+ * schedule at a time. Every call begins in the first lane, so a message that an earlier, disagreeing call left behind
+ * meets the next receive from its sender. */
+#include "net/run.h"
+
+#include "base/failure.h"
+#include "plan/planner.h"
+
+#include <stdlib.h>
+
+/* A chunk's receives are posted well before it runs, so that a peer who is ahead finds them. */
+enum { LANE_COUNT = 2 * CHUNKS_IN_FLIGHT };
+
+typedef struct {
+    letter letter;
+    signature sig; /* the call's, but with this pair's count where ranks know only their own */
+    const step *step;
+    bool posted;
+} message;
+
+typedef struct {
+    const schedule *schedule; /* null while the lane is free */
+    schedule spare;
+    char *buffers[BUFFER_COUNT];
+    size_t next_step;
+    size_t reached;  /* the messages whose steps have been run */
+    size_t finished; /* the messages up to the first unfinished one */
+    bool receiving;
+    LIST(message) messages;
+    char *scratch;
+    size_t scratch_bytes;
+} lane;
+
+struct runner {
+    post *post;
+    uint64_t context;
+    const int *members;
+
+    const call *call;
+    const plan *plan;
+    tally *counted;
+    size_t oldest; /* the first chunk that has not finished */
+    size_t opened; /* the chunks that have been given a lane */
+
+    LIST(const void *) sources;
+    LIST(bool) is_partial;
+    lane lanes[LANE_COUNT];
+    planner planner;
+};
+
+tutti_status runner_create(job *j, post *p, uint64_t context, int rank, int size, const int *members, const tune *t,
+                           runner **out)
+{
+    runner *r = calloc(1, sizeof *r);
+    int *hosts = calloc((size_t)size, sizeof *hosts);
+    for (int i = 0; hosts && i < size; i++)
+        hosts[i] = job_members(j)[members[i]].host;
+    tutti_status status = r && hosts ? planner_init(&r->planner, rank, size, hosts, job_size(j), t) : fail_memory();
+    free(hosts);
+    if (status != TUTTI_OK || !r) {
+        free(r);
+        return status;
+    }
+    r->post = p;
+    r->context = context;
+    r->members = members;
+    *out = r;
+    return TUTTI_OK;
+}
+
+void runner_destroy(runner *r)
+{
+    if (!r)
+        return;
+    for (lane *l = r->lanes; l < r->lanes + LANE_COUNT; l++) {
+        schedule_free(&l->spare);
+        free(l->messages.items);
+        free(l->scratch);
+    }
+    free((void *)r->sources.items);
+    free(r->is_partial.items);
+    planner_free(&r->planner);
+    free(r);
+}
+
+static char *address(const lane *l, place at)
+{
+    return l->buffers[at.buffer] + at.offset;
+}
+
+/* ---- Messages ---- */
+
+static void post_message(runner *r, lane *l, message *m, const step *s)
+{
+    const call *c = r->call;
+    bool sends = s->kind == STEP_SEND;
+    m->step = s;
+    m->posted = true;
+    m->sig = c->sig;
+    if (counts_are_pairwise(&c->sig))
+        m->sig.count = (sends ? call_src_block(c, s->peer) : call_dst_block(c, s->peer)).count;
+    m->letter = (letter){.context = r->context,
+                         .tag = (uint64_t)(l - r->lanes),
+                         .peer = r->members[s->peer],
+                         .type = c->sig.type,
+                         .sig = &m->sig,
+                         .data = address(l, s->at),
+                         .bytes = s->length};
+    (sends ? post_send : post_receive)(r->post, &m->letter);
+}
+
+static void post_receives(runner *r, lane *l)
+{
+    l->receiving = true;
+    message *m = l->messages.items;
+    for (const step *s = l->schedule->steps.items; m < l->messages.items + l->messages.count; s++) {
+        if (s->kind == STEP_RECEIVE)
+            post_message(r, l, m, s);
+        m += s->kind == STEP_SEND || s->kind == STEP_RECEIVE;
+    }
+}
+
+static COLD tutti_status explain(const runner *r, const message *m)
+{
+    int rank = r->planner.rank;
+    int peer = m->step->peer;
+    const signature *mine = &r->call->sig;
+    signature theirs = m->letter.sent_sig;
+    if (counts_are_pairwise(&theirs))
+        theirs.count = 0;
+    if (!signature_equal(mine, &theirs))
+        return signature_fail(rank, mine, peer, &theirs);
+    if (counts_are_pairwise(mine))
+        return signature_fail_count(mine, peer, m->letter.sent_sig.count, rank, m->sig.count);
+    return signature_fail_count(mine, peer, m->letter.sent_bytes / mine->element_bytes, rank,
+                                m->step->length / mine->element_bytes);
+}
+
+/* TUTTI_PENDING until every message that the lane has reached has finished. */
+static tutti_status await_round(const runner *r, lane *l)
+{
+    for (; l->finished < l->reached; l->finished++) {
+        const message *m = &l->messages.items[l->finished];
+        letter_state state = letter_poll(&m->letter);
+        if (state == LETTER_PENDING)
+            return TUTTI_PENDING;
+        if (m->step->kind == STEP_RECEIVE && (state == LETTER_REJECTED || m->letter.sent_bytes != m->step->length))
+            return explain(r, m);
+    }
+    return TUTTI_OK;
+}
+
+/* ---- One chunk ---- */
+
+static tutti_status reserve(runner *r, lane *l, const schedule *s)
+{
+    if (unlikely(s->scratch_bytes >= l->scratch_bytes)) {
+        size_t bytes = round_up(s->scratch_bytes + 1, 4 * KIB);
+        free(l->scratch);
+        l->scratch = aligned_alloc(4 * KIB, bytes);
+        l->scratch_bytes = l->scratch ? bytes : 0;
+    }
+    size_t sources = (size_t)s->most_sources;
+    bool enough = l->scratch && LIST_RESERVE(l->messages, s->message_count) && LIST_RESERVE(r->sources, sources) &&
+                  LIST_RESERVE(r->is_partial, sources);
+    return enough ? TUTTI_OK : fail_memory();
+}
+
+static tutti_status open_chunk(runner *r)
+{
+    const call *c = r->call;
+    lane *l = &r->lanes[r->opened % LANE_COUNT];
+    const schedule *s;
+    TRY(planner_schedule(&r->planner, r->plan, c, r->opened, &l->spare, &s));
+    TRY(reserve(r, l, s));
+    size_t start = r->opened++ * r->plan->recipe.window * c->sig.element_bytes;
+    l->buffers[BUFFER_SRC] = c->src ? (char *)c->src + start : NULL;
+    l->buffers[BUFFER_DST] = c->dst ? c->dst + start : NULL;
+    l->buffers[BUFFER_SCRATCH] = l->scratch;
+    l->schedule = s;
+    l->next_step = l->reached = l->finished = 0;
+    l->receiving = false;
+    l->messages.count = s->message_count;
+    for (size_t i = 0; i < s->message_count; i++)
+        l->messages.items[i].posted = false;
+    return TUTTI_OK;
+}
+
+static tutti_status run_fold(runner *r, const lane *l, const step *s)
+{
+    const place *from = &l->schedule->sources.items[s->first_source];
+    bool any_partial = false;
+    for (int i = 0; i < s->source_count; i++) {
+        r->sources.items[i] = address(l, from[i]);
+        r->is_partial.items[i] = from[i].partial;
+        any_partial |= from[i].partial;
+    }
+    return fold_run(r->call->fold, &(fold_pass){.sources = r->sources.items,
+                                                .is_partial = any_partial ? r->is_partial.items : NULL,
+                                                .source_count = s->source_count,
+                                                .ranks = s->ranks,
+                                                .count = s->length,
+                                                .dst = address(l, s->at)});
+}
+
+static tutti_status run_step(runner *r, lane *l, const step *s)
+{
+    switch (s->kind) {
+    case STEP_SEND:
+        post_message(r, l, &l->messages.items[l->reached++], s);
+        return TUTTI_OK;
+    case STEP_RECEIVE:
+        l->reached++;
+        return TUTTI_OK;
+    case STEP_COPY:
+        memcpy(address(l, s->at), address(l, l->schedule->sources.items[s->first_source]), s->length);
+        return TUTTI_OK;
+    case STEP_FOLD:
+        return run_fold(r, l, s);
+    default:
+        /* The first sends have left by now, without waiting for this. */
+        if (!l->receiving)
+            post_receives(r, l);
+        return await_round(r, l);
+    }
+}
+
+/* Runs the lane's steps as far as they go, and frees it at their end. */
+static tutti_status run_chunk(runner *r, lane *l, bool *moved)
+{
+    const schedule *s = l->schedule;
+    for (; l->next_step < s->steps.count; l->next_step++, *moved = true) {
+        tutti_status status = run_step(r, l, &s->steps.items[l->next_step]);
+        if (status != TUTTI_OK)
+            return status == TUTTI_PENDING ? TUTTI_OK : status;
+    }
+    r->counted->steps += s->total.steps;
+    r->counted->bytes_sent += s->total.bytes_sent;
+    r->counted->bytes_received += s->total.bytes_received;
+    r->counted->folds += s->total.folds;
+    l->schedule = NULL;
+    return TUTTI_OK;
+}
+
+/* ---- The call ---- */
+
+static tutti_status run_chunks(runner *r, bool *moved)
+{
+    size_t in_flight = results_shift(r->call) ? 1 : CHUNKS_IN_FLIGHT;
+    for (size_t chunk = r->oldest; chunk < size_min(r->plan->chunks, r->oldest + LANE_COUNT); chunk++) {
+        lane *l = &r->lanes[chunk % LANE_COUNT];
+        if (chunk == r->opened)
+            TRY(open_chunk(r));
+        if (l->schedule && chunk < r->oldest + in_flight)
+            TRY(run_chunk(r, l, moved));
+        else if (l->schedule && !l->receiving)
+            post_receives(r, l);
+        r->oldest += chunk == r->oldest && !l->schedule;
+    }
+    return TUTTI_OK;
+}
+
+/* A rank's block for itself travels in no message, which would have compared its two counts. */
+static tutti_status check_own_block(const call *c, int rank)
+{
+    if (c->sig.form != FORM_V || c->fold || !(c->src_blocks || c->dst_blocks))
+        return TUTTI_OK;
+    size_t sent = call_src_block(c, rank).count;
+    size_t expected = call_dst_block(c, rank).count;
+    return sent == expected ? TUTTI_OK : signature_fail_count(&c->sig, rank, sent, rank, expected);
+}
+
+tutti_status runner_start(runner *r, const call *c, tally *counted, algorithm *chosen)
+{
+    TRY(check_own_block(c, r->planner.rank));
+    TRY(planner_plan(&r->planner, c, &r->plan));
+    *chosen = r->plan->recipe.algorithm;
+    r->call = c;
+    r->counted = counted;
+    r->oldest = r->opened = 0;
+    return TUTTI_OK;
+}
+
+progress runner_advance(runner *r)
+{
+    bool moved = false;
+    tutti_status status = run_chunks(r, &moved);
+    if (status == TUTTI_OK && r->oldest < r->plan->chunks && post_progress(r->post)) {
+        moved = true;
+        status = run_chunks(r, &moved);
+    }
+    if (unlikely(status != TUTTI_OK)) {
+        runner_cancel(r);
+        return PROGRESS_FAILED;
+    }
+    if (r->oldest == r->plan->chunks)
+        return PROGRESS_DONE;
+    return moved ? PROGRESS_MADE : PROGRESS_NONE;
+}
+
+void runner_cancel(runner *r)
+{
+    for (lane *l = r->lanes; l < r->lanes + LANE_COUNT; l++) {
+        for (size_t i = l->finished; l->schedule && i < l->messages.count; i++)
+            if (l->messages.items[i].posted)
+                post_cancel(r->post, &l->messages.items[i].letter);
+        l->schedule = NULL;
+    }
+}
+
+int runner_awaited(const runner *r)
+{
+    const lane *l = &r->lanes[r->oldest % LANE_COUNT];
+    return l->schedule && l->finished < l->reached ? l->messages.items[l->finished].step->peer : -1;
+}

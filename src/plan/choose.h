@@ -1,0 +1,18 @@
+/* Picks a call's recipe from its signature and the placement alone, so that all ranks pick the same. */
+#pragma once
+
+#include "plan/cost.h"
+
+typedef struct {
+    recipe recipe;
+    forecast forecast;
+} candidate;
+
+enum { MOST_CANDIDATES = 3 * GOAL_COUNT };
+
+/* The ways in which one algorithm can serve a call. Fails only for want of memory. */
+tutti_status choose_candidates(const machine *m, const placement *p, const call *c, algorithm a, bool forced,
+                               candidate out[MOST_CANDIDATES], int *count);
+
+/* The quickest way of the first rule that matches and can serve the call, or else the quickest of all. */
+tutti_status choose(const machine *m, const placement *p, const tune *t, const call *c, candidate *out);
