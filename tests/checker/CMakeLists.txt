@@ -1,0 +1,3 @@
+add_executable(test_schedules test_schedules.c checker.c scene.c)
+target_link_libraries(test_schedules PRIVATE tutti_static tutti_inner PkgConfig::cmocka)
+add_test(NAME test_schedules COMMAND test_schedules)
