@@ -69,14 +69,14 @@ int argument_choice(const struct argp_state *state, const char *flag, const char
     return 0;
 }
 
-static const char *type_name(int index)
+const char *argument_type_name(int index)
 {
     return tutti_type_name((tutti_type)index);
 }
 
 tutti_type argument_type(const struct argp_state *state, const char *flag, const char *text)
 {
-    return (tutti_type)argument_choice(state, flag, text, TUTTI_OPAQUE, type_name);
+    return (tutti_type)argument_choice(state, flag, text, TUTTI_OPAQUE, argument_type_name);
 }
 
 tutti_op argument_op(const struct argp_state *state, const char *flag, const char *text)

@@ -12,6 +12,7 @@ enum { EXIT_USAGE = 2 };
 
 /* argv[0] is "tutti NAME". Each returns the exit status. */
 int run_main(int argc, char **argv);
+int bench_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 
 /* These print "tutti NAME: ..." to standard error. die() then exits with a failure. */
@@ -32,5 +33,6 @@ size_t argument_bytes(const struct argp_state *state, const char *flag, const ch
 /* The index below `count` whose name is `text`, ignoring case and '-' against '_'. Null names are skipped. */
 int argument_choice(const struct argp_state *state, const char *flag, const char *text, int count,
                     const char *(*name_of)(int index));
+const char *argument_type_name(int index);
 tutti_type argument_type(const struct argp_state *state, const char *flag, const char *text);
 tutti_op argument_op(const struct argp_state *state, const char *flag, const char *text);

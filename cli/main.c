@@ -10,6 +10,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"run", run_main, "Start the ranks of a program on this host"},
+    {"bench", bench_main, "Time collectives and check their results"},
     {"info", info_main, "Show the version, this machine and every setting"},
 };
 

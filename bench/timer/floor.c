@@ -153,8 +153,7 @@ INLINE uint64_t await(slot *s, uint64_t turn)
 INLINE void give(int size, const float *src, size_t stride, size_t count)
 {
     pair_turn++;
-    EACH_PEER(peer)
-    {
+    EACH_PEER (peer) {
         copy(src + peer * stride, payload(outs[peer], count), NULL, count, false);
         post(outs[peer], pair_turn);
     }
@@ -190,8 +189,8 @@ INLINE void allreduce(int size, const float *src, float *dst, size_t count)
         give(size, src + at, slice, slice);
         fold(size, src + at + here.rank * slice, dst + at + here.rank * slice, slice, true, stream);
         give(size, src, 0, 0);
-        EACH_PEER(peer)
-        copy(take(peer, slice), dst + at + peer * slice, NULL, slice, stream);
+        EACH_PEER (peer)
+            copy(take(peer, slice), dst + at + peer * slice, NULL, slice, stream);
         at += slice * size;
     }
     if (at < count) {
@@ -216,8 +215,8 @@ INLINE void alltoall(int size, const float *src, float *dst, size_t count)
         size_t part = least(ROUND, count - at);
         give(size, src + at, count, part);
         copy(src + here.rank * count + at, dst + here.rank * count + at, NULL, part, stream);
-        EACH_PEER(peer)
-        copy(take(peer, part), dst + peer * count + at, NULL, part, stream);
+        EACH_PEER (peer)
+            copy(take(peer, part), dst + peer * count + at, NULL, part, stream);
     }
 }
 
@@ -231,8 +230,7 @@ INLINE void allgather(int size, const float *src, float *dst, size_t count)
         slot *out = size == 2 ? outs[!here.rank] : &shared->notices[here.rank][turn % 2];
         copy(src + at, dst + here.rank * count + at, payload(out, part), part, stream);
         post(out, turn);
-        EACH_PEER(peer)
-        {
+        EACH_PEER (peer) {
             slot *in = size == 2 ? ins[peer] : &shared->notices[peer][turn % 2];
             await(in, turn);
             copy(size == 2 ? take(peer, part) : payload(in, part), dst + peer * count + at, NULL, part, stream);
@@ -248,9 +246,9 @@ INLINE void broadcast(int size, float *buffer, size_t count, int root)
         size_t part = least(RING_ROUND, count - at);
         slot *s = &shared->ring[++turn % RING];
         if (here.rank == root) {
-            EACH_PEER(peer)
-            if (acked[peer] + RING < turn)
-                acked[peer] = await(&shared->acks[peer], turn - RING);
+            EACH_PEER (peer)
+                if (acked[peer] + RING < turn)
+                    acked[peer] = await(&shared->acks[peer], turn - RING);
             copy(buffer + at, payload(s, part), NULL, part, false);
             post(s, turn);
         } else {
@@ -281,8 +279,8 @@ INLINE void run(int size, const call *c)
         break;
     case BARRIER:
         give(size, c->src, 0, 0);
-        EACH_PEER(peer)
-        take(peer, 0);
+        EACH_PEER (peer)
+            take(peer, 0);
         break;
     }
 }

@@ -235,6 +235,10 @@ static void take_place(int size, char **places)
         if (rank == here.rank)
             CPU_SET(cpu, &mine);
     }
+    char name[64] = "";
+    bool placed =
+        gethostname(name, sizeof name - 1) == 0 && strtol(name + strlen("host"), NULL, 10) == here.hosts[here.rank];
+    require(placed || !getenv("HOSTS"), "the launcher put this rank on another host");
     here.crowded = CPU_COUNT(&all) < size;
     require(sched_setaffinity(0, sizeof mine, &mine) == 0, "cannot bind");
 }
