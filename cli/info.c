@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "fold/fold.h"
+#include "plan/tune.h"
 
 #include <stdlib.h>
 
@@ -54,6 +55,8 @@ int info_main(int argc, char **argv)
     settings current;
     must(settings_read(&current));
     must(fold_init((isa_choice)current.isa));
+    tune rules;
+    must(tune_parse(current.tune, &rules));
     printf("%-17s%s\n", "Version", tutti_version());
     printf("%-17s%s\n", "Instruction set", fold_isa_name());
     print_topology();

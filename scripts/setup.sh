@@ -5,7 +5,7 @@ set -euo pipefail
 
 case ${1-} in
 build) packages=(gcc libc6-dev cmake ninja-build pkg-config libhwloc-dev libsodium-dev) ;;
-test) packages=(g++ clang libcmocka-dev) ;;
+test) packages=(g++ clang python3 libcmocka-dev) ;;
 bench) packages=(python3) ;;
 lint) packages=(clang-format clang-tidy shellcheck python3-venv) ;;
 root-tests) packages=(iproute2 nftables util-linux libucx0) ;;

@@ -1,0 +1,15 @@
+# A user's project, built against an installed Tutti or, with -DCHECKOUT=DIR, against its source.
+cmake_minimum_required(VERSION 3.22)
+project(outside C)
+
+if(CHECKOUT)
+    include(FetchContent)
+    FetchContent_Declare(tutti SOURCE_DIR ${CHECKOUT})
+    FetchContent_MakeAvailable(tutti)
+else()
+    find_package(tutti 0.1 REQUIRED COMPONENTS static)
+    add_executable(sum_static sum.c)
+    target_link_libraries(sum_static PRIVATE tutti::tutti_static)
+endif()
+add_executable(sum sum.c)
+target_link_libraries(sum PRIVATE tutti::tutti)
