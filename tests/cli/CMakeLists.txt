@@ -10,7 +10,7 @@ set_target_properties(tutti_faulty PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 file(GLOB scripts CONFIGURE_DEPENDS test_*.sh)
 foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)
-    string(REPLACE test_ cli_ name ${name})
+    string(REGEX REPLACE ^test_ cli_ name ${name})
     add_test(NAME ${name} COMMAND bash ${script})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
         ENVIRONMENT "SOURCE=${PROJECT_SOURCE_DIR};BUILD=${PROJECT_BINARY_DIR}"
