@@ -72,77 +72,80 @@ LANE_FUNCTION f32s float_of(u32s bits)
     return value;
 }
 
-LANE_FUNCTION u32s in_every_lane(uint32_t value)
-{
-    u32s zero = {0};
-    return zero + value;
-}
-
-/* Rounds the bits above the `count` lowest to nearest even. */
-LANE_FUNCTION u32s round_above(u32s bits, int count)
-{
-    return bits + ((1U << (count - 1)) - 1) + ((bits >> count) & 1);
-}
-
-/* Rounds to a float of `width` bits. Magnitudes beyond the code `ceiling` become that code. */
-LANE_FUNCTION u32s narrow_float(f32s value, int width, int mantissa_bits, uint32_t ceiling)
-{
-    uint32_t rebias = (128U - (1U << (width - mantissa_bits - 2))) << 23;
-    uint32_t sign = 1U << (width - 1);
-    u32s magnitude = bits_of(value) & 0x7fffffff;
-
-    /* The last place of `anchor` is the least subnormal, so adding it rounds there. */
-    u32s anchor = in_every_lane(rebias + ((24U - mantissa_bits) << 23));
-    u32s subnormal = bits_of(float_of(magnitude) + float_of(anchor)) - anchor;
-    u32s normal = round_above(magnitude - rebias, 23 - mantissa_bits) >> (23 - mantissa_bits);
-
-    u32s code = PICK((i32s)magnitude < (int32_t)(rebias + (1U << 23)), subnormal, normal);
-    code = PICK((i32s)code > (int32_t)ceiling, in_every_lane(ceiling), code);
-    code = PICK(IS_NAN(value), in_every_lane(sign - 1), code);
-    return code | ((bits_of(value) >> (32 - width)) & sign);
-}
-
-LANE_FUNCTION u32s f32_to_f16(f32s value)
-{
-    return narrow_float(value, 16, 10, 0x7c00); /* infinity */
-}
-
-LANE_FUNCTION u32s f32_to_e5m2(f32s value)
-{
-    return narrow_float(value, 8, 2, 0x7b); /* 57344 */
-}
-
-LANE_FUNCTION u32s f32_to_e4m3(f32s value)
-{
-    return narrow_float(value, 8, 3, 0x7e); /* 448 */
-}
+/* What to add so that the bits above the `count` lowest, at most 16, round to nearest even. */
+#define ROUNDING(bits, count) ((((bits) >> (count)) & 1) + (uint16_t)((1 << ((count)-1)) - 1))
 
 /* bf16 is the top half of f32, and stays there: the low half of the result means nothing. */
 LANE_FUNCTION u32s f32_to_top_bf16(f32s value)
 {
-    return round_above(bits_of(value), 16) | (u32s)ALL_BITS_IF(IS_NAN(value));
+    return (bits_of(value) + ROUNDING(bits_of(value), 16)) | (u32s)ALL_BITS_IF(IS_NAN(value));
 }
+
+enum { F16_REBIAS = (127 - 15) << 23, F16_LEAST_NORMAL = 0x400, F16_INFINITY = 0x7c00 };
 
 LANE_FUNCTION f32s f16_to_f32(u32s code)
 {
     i32s magnitude = (i32s)(code & 0x7fff);
     u32s subnormal = bits_of(CONVERT(magnitude, f32s) * (1.0F / (1 << 24)));
-    u32s normal = ((u32s)magnitude << 13) + ((127U - 15) << 23);
-    u32s bits = PICK(magnitude < 0x400, subnormal, normal);
-    return float_of(PICK(magnitude >= 0x7c00, bits | 0x7f800000, bits) | (code & 0x8000) << 16);
+    u32s normal = ((u32s)magnitude << 13) + F16_REBIAS;
+    u32s bits = PICK(magnitude < F16_LEAST_NORMAL, subnormal, normal);
+    return float_of(bits | ((u32s)ALL_BITS_IF(magnitude >= F16_INFINITY) & 0x7f800000) | (code & 0x8000) << 16);
 }
 
-/* fp8 widens by way of f16, which many processors convert in one instruction. */
+LANE_FUNCTION u32s f32_to_f16(f32s value)
+{
+    u32s zero = {0};
+    u32s magnitude = bits_of(value) & 0x7fffffff;
+    /* The last place of 0.5 is f16's least subnormal, so adding it rounds there. */
+    u32s subnormal = bits_of(float_of(magnitude) + 0.5F) & 0x7ff;
+    u32s normal = (magnitude - F16_REBIAS + ROUNDING(magnitude, 13)) >> 13;
+    u32s code = PICK((i32s)magnitude < F16_REBIAS + (F16_LEAST_NORMAL << 13), subnormal, normal);
+    code = PICK((i32s)code > F16_INFINITY, zero + F16_INFINITY, code);
+    return code | ((u32s)ALL_BITS_IF(IS_NAN(value)) & 0x7fff) | (bits_of(value) >> 16 & 0x8000);
+}
+
+/* ---- fp8, by way of f16, which many processors convert in one instruction ----
+ *
+ * e5m2 is the top byte of f16. e4m3 divided by E4M3_SCALE is the top nine bits without the exponent's first. */
+
+#define E4M3_SCALE 256.0F
+
 LANE_FUNCTION u16s e5m2_to_f16(u16s code)
 {
     return code << 8;
 }
 
-/* Gives the value divided by E4M3_SCALE. Only NaN's code carries into the top bit of the exponent. */
 LANE_FUNCTION u16s e4m3_to_scaled_f16(u16s code)
 {
-    u16s half = (code + (code & 0x80)) << 7; /* the sign moves one place further than the rest */
-    return half | ((half + 0x80) & 0x4000);
+    u16s half = (code + (code & 0x80)) << 7;
+    return half | ((half + 0x80) & 0x4000); /* only NaN's code carries into the exponent's first bit */
 }
 
-#define E4M3_SCALE 256.0F
+/* Rounds to six bits, the last of them set if anything was lost. f16 holds that exactly wherever fp8 is not zero, and
+ * fp8 has two bits fewer, so the way through f16 rounds as if only once. */
+LANE_FUNCTION f32s round_to_odd(f32s value)
+{
+    uint32_t lost = (1U << 18) - 1;
+    return float_of((bits_of(value) | ((bits_of(value) & lost) + lost)) & ~lost);
+}
+
+/* Magnitudes beyond the code `largest`, infinity too, saturate. */
+LANE_FUNCTION u16s f16_to_fp8(u16s half, int dropped_bits, int16_t largest)
+{
+    i16s zero = {0};
+    i16s magnitude = (i16s)(half & 0x7fff);
+    i16s ceiling = zero + (int16_t)(largest << dropped_bits);
+    u16s finite = (u16s)LESSER(magnitude, ceiling);
+    u16s code = (finite + ROUNDING(finite, dropped_bits)) >> dropped_bits;
+    return code | ((u16s)ALL_BITS_IF(magnitude > F16_INFINITY) & 0x7f) | (half >> 8 & 0x80);
+}
+
+LANE_FUNCTION u16s f16_to_e5m2(u16s half)
+{
+    return f16_to_fp8(half, 8, 0x7b); /* 57344 */
+}
+
+LANE_FUNCTION u16s scaled_f16_to_e4m3(u16s half)
+{
+    return f16_to_fp8(half, 7, 0x7e); /* 448 */
+}

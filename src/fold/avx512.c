@@ -35,7 +35,7 @@ LANE_FUNCTION void store(char *to, u64s bits, size_t bytes, bool stream)
 LANE_FUNCTION u64s extend(u64s bits, size_t from, size_t to)
 {
     if (from == 1)
-        return to == 2 ? WHOLE(_mm256_cvtepu8_epi16(LOWEST(bits))) : (u64s)_mm512_cvtepu8_epi64(LOWEST(bits));
+        return (u64s)(to == 2 ? _mm512_cvtepu8_epi16(LOW(bits)) : _mm512_cvtepu8_epi64(LOWEST(bits)));
     if (from == 2)
         return (u64s)(to == 4 ? _mm512_cvtepu16_epi32(LOW(bits)) : _mm512_cvtepu16_epi64(LOWEST(bits)));
     return from == 4 ? (u64s)_mm512_cvtepu32_epi64(LOW(bits)) : bits;
@@ -45,7 +45,7 @@ LANE_FUNCTION u64s shorten(u64s bits, size_t from, size_t to)
 {
     __m512i lanes = (__m512i)bits;
     if (to == 1)
-        return WHOLE_OF_LOWEST(from == 4 ? _mm512_cvtepi32_epi8(lanes) : _mm512_cvtepi64_epi8(lanes));
+        return from == 2 ? WHOLE(_mm512_cvtepi16_epi8(lanes)) : WHOLE_OF_LOWEST(_mm512_cvtepi64_epi8(lanes));
     if (to == 2)
         return from == 4 ? WHOLE(_mm512_cvtepi32_epi16(lanes)) : WHOLE_OF_LOWEST(_mm512_cvtepi64_epi16(lanes));
     return to == 4 ? WHOLE(_mm512_cvtepi64_epi32(lanes)) : bits;

@@ -3,8 +3,7 @@
  * `u64s` stands for a register of any content. The instruction set provides:
  *   load(from, bytes), store(to, bits, bytes, stream)   move the low `bytes` of a register
  *   extend(bits, from, to), shorten(bits, from, to)     change the bytes per lane, with zeros or by dropping the top
- *   f16_unpack(bits), f16_pack(value)                   with HAS_F16: convert the f16 in the low half
- *   bf16_unpack(bits), bf16_pack(value)                 with HAS_BF16: likewise */
+ *   f16_unpack(bits), f16_pack(value)                   if it defines HAS_F16: convert the f16 in the low half */
 #pragma once
 
 #include "base/compiler.h"
@@ -29,17 +28,25 @@ LANE_FUNCTION u64s f16_pack(f32s value)
 }
 #endif
 
-#ifndef HAS_BF16
-LANE_FUNCTION f32s bf16_unpack(u64s bits)
+LANE_FUNCTION u64s e5m2_to_halves(f32s value)
 {
-    return float_of((u32s)extend(bits, 2, 4) << 16);
+    return f16_pack(round_to_odd(value));
 }
 
-LANE_FUNCTION u64s bf16_pack(f32s value)
+LANE_FUNCTION u64s e4m3_to_halves(f32s value)
 {
-    return shorten((u64s)(f32_to_top_bf16(value) >> 16), 4, 2);
+    return f16_pack(round_to_odd(value * (1 / E4M3_SCALE)));
 }
-#endif
+
+LANE_FUNCTION u64s e5m2_from_halves(u64s bits)
+{
+    return shorten((u64s)f16_to_e5m2((u16s)bits), 2, 1);
+}
+
+LANE_FUNCTION u64s e4m3_from_halves(u64s bits)
+{
+    return shorten((u64s)scaled_f16_to_e4m3((u16s)bits), 2, 1);
+}
 
 /* `widened` is an expression of `bits`, and `narrowed` one of `value`. A lane holds `element_bytes` of an element. */
 #define FORMAT(format, lanes, scalar, element_bytes, product, widened, narrowed)                                       \
@@ -59,8 +66,25 @@ LANE_FUNCTION u64s bf16_pack(f32s value)
         return product(value, factor);                                                                                 \
     }
 
+/* A stride is `parts` steps that are narrowed together; see strides.h. `read` is an expression of `from` and `part`,
+ * and `narrowed` one of `values`. */
+#define STRIDE(format, parts, read, narrowed)                                                                          \
+    enum { format##_PARTS = (parts) };                                                                                 \
+    __attribute__((unused)) LANE_FUNCTION format##_lanes format##_read_part(const char *from, size_t part)             \
+    {                                                                                                                  \
+        return read;                                                                                                   \
+    }                                                                                                                  \
+    __attribute__((unused)) LANE_FUNCTION u64s format##_narrow_parts(const format##_lanes values[])                    \
+    {                                                                                                                  \
+        return narrowed;                                                                                               \
+    }
+
+#define NEXT_STEP(format) format##_widen(load(from + part * format##_STEP, format##_STEP))
+#define ONE_STEP_STRIDE(format) STRIDE(format, 1, NEXT_STEP(format), format##_narrow(values[0]))
+
 #define PLAIN_FORMAT(format, lanes, scalar, product)                                                                   \
-    FORMAT(format, lanes, scalar, sizeof(scalar), product, AS(lanes, bits), AS(u64s, value))
+    FORMAT(format, lanes, scalar, sizeof(scalar), product, AS(lanes, bits), AS(u64s, value))                           \
+    ONE_STEP_STRIDE(format)
 
 #define NARROW_FLOAT_FORMAT(format, bytes, widened, narrowed)                                                          \
     FORMAT(format, f32s, float, bytes, MULTIPLY, widened, narrowed)
@@ -68,7 +92,8 @@ LANE_FUNCTION u64s bf16_pack(f32s value)
 /* An average's integers. Flipping `sign` and taking it away again extends it. */
 #define WIDE_FORMAT(format, bytes, sign)                                                                               \
     FORMAT(format, u64s, uint64_t, bytes, MULTIPLY, (extend(bits, bytes, 8) ^ (sign)) - (sign),                        \
-           shorten(value, 8, bytes))
+           shorten(value, 8, bytes))                                                                                   \
+    ONE_STEP_STRIDE(format)
 
 #define INTEGER_FORMATS(bits)                                                                                          \
     PLAIN_FORMAT(u##bits, u##bits##s, uint##bits##_t, MULTIPLY_WRAPPING)                                               \
@@ -83,11 +108,12 @@ INTEGER_FORMATS(64)
 PLAIN_FORMAT(f32, f32s, float, MULTIPLY)
 PLAIN_FORMAT(f64, f64s, double, MULTIPLY)
 NARROW_FLOAT_FORMAT(f16, 2, f16_unpack(bits), f16_pack(value))
-NARROW_FLOAT_FORMAT(bf16, 2, bf16_unpack(bits), bf16_pack(value))
+NARROW_FLOAT_FORMAT(bf16, 2, float_of((u32s)extend(bits, 2, 4) << 16),
+                    shorten((u64s)(f32_to_top_bf16(value) >> 16), 4, 2))
 NARROW_FLOAT_FORMAT(e5m2, 1, f16_unpack((u64s)e5m2_to_f16((u16s)extend(bits, 1, 2))),
-                    shorten((u64s)f32_to_e5m2(value), 4, 1))
+                    e5m2_from_halves(e5m2_to_halves(value)))
 NARROW_FLOAT_FORMAT(e4m3, 1, f16_unpack((u64s)e4m3_to_scaled_f16((u16s)extend(bits, 1, 2))) * E4M3_SCALE,
-                    shorten((u64s)f32_to_e4m3(value), 4, 1))
+                    e4m3_from_halves(e4m3_to_halves(value)))
 
 /* The low 32 bits of sum / ranks for a sum below 2^51, by way of f64, since vectors have no integer division.
  * The last place of `anchor` is 1. Shifted by half of ranks - 1, the exact quotient rounds to its floor. */

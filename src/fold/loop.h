@@ -7,8 +7,11 @@
 #include "fold/kernels.h"
 #include "fold/padded.h"
 #include "fold/pairs.h"
+#include "fold/strides.h"
 
 #define KERNELS(X) LANE_KERNELS(X) PAIR_KERNELS(X)
+
+enum { PREFETCH_BYTES = 1024 };
 
 /* A premul-sum's scalar, in every lane. */
 LANE_FUNCTION u64s factor_of(const fold *f)
@@ -19,41 +22,38 @@ LANE_FUNCTION u64s factor_of(const fold *f)
     return (u64s){EACH_PAIR_8(BOTH_WORDS)};
 }
 
+#define UNROLLED _Pragma("GCC unroll 8")
+
+/* Keeps more lines in flight than the processor would. The lines after a source may be a peer's to write. */
+LANE_FUNCTION void prefetch(const char *const sources[], int count, size_t at, size_t to)
+{
+    size_t ahead = size_min(at + PREFETCH_BYTES, to - 1);
+    UNROLLED for (int i = 0; i < count; i++) __builtin_prefetch(sources[i] + ahead);
+}
+
 /* These use the kernel's variables. Where elements and partials are alike, the tests for them compile away. */
 #define READ(format, prepare, index)                                                                                   \
     ((format##_GROWTH > 1 || prepare##_ONCE) && is_partial && is_partial[index]                                        \
          ? AS(format##_lanes, load((const char *)sources[index] + at * format##_GROWTH, sizeof(format##_lanes)))       \
          : READ_ELEMENTS(format, prepare, factor, sources[index], at))
 
-#define WRITE(format, finish, value)                                                                                   \
-    if (likely(ranks))                                                                                                 \
-        WRITE_ELEMENTS(format, finish, ranks, value, at, stream, dst, copy);                                           \
-    else                                                                                                               \
-        emit(AS(u64s, value), sizeof(value), at *format##_GROWTH, stream, dst, copy)
-
-#define ONE(format, prepare, index) READ_ELEMENTS(format, prepare, factor, held[index], at)
+#define ONE(format, prepare, index) prepare(format, format##_read_part(held[index] + at, part), factor)
 #define TWO(format, prepare, of, first) of(ONE(format, prepare, first), ONE(format, prepare, (first) + 1))
 #define FOUR(format, prepare, of, first) of(TWO(format, prepare, of, first), TWO(format, prepare, of, (first) + 2))
 
-/* With their addresses held in registers. */
-#define RUN_IF_ELEMENTS(number, format, finish, tree)                                                                  \
-    if (count == (number) && !is_partial) {                                                                            \
-        const void *held[number];                                                                                      \
-        _Pragma("GCC unroll 8") for (int i = 0; i < (number); i++) held[i] = sources[i];                               \
-        for (; at < to; at += format##_STEP) {                                                                         \
-            PREFETCH(number)                                                                                           \
-            format##_lanes value = tree;                                                                               \
-            WRITE(format, finish, value);                                                                              \
+/* Takes the format's parts at once, and leaves the steps that remain to the loop for any sources. */
+#define RUN_IF_PLAIN(number, format, finish, tree)                                                                     \
+    if (count == (number) && !is_partial && ranks) {                                                                   \
+        const size_t stride = format##_STEP * format##_PARTS;                                                          \
+        const char *held[number];                                                                                      \
+        UNROLLED for (int i = 0; i < (number); i++) held[i] = sources[i];                                              \
+        for (; at + stride <= to; at += stride) {                                                                      \
+            format##_lanes values[format##_PARTS];                                                                     \
+            prefetch(held, number, at, to);                                                                            \
+            UNROLLED for (size_t part = 0; part < format##_PARTS; part++) values[part] = finish(format, tree, ranks);  \
+            emit(format##_narrow_parts(values), stride, at, stream, dst, copy);                                        \
         }                                                                                                              \
-        return;                                                                                                        \
     }
-#ifdef AHEAD
-#define PREFETCH(number)                                                                                               \
-    _Pragma("GCC unroll 8") for (int i = 0; i < (number); i++) __builtin_prefetch((const char *)held[i] + at + AHEAD);
-#else
-#define PREFETCH(number)
-#endif
-
 #define KERNEL_DEFINE(format, name, prepare, combine, finish, unrolled)                                                \
     KERNEL_FUNCTIONS(format, format##_##name, format##_##name##_of, prepare, combine, finish, unrolled)
 
@@ -71,11 +71,11 @@ LANE_FUNCTION u64s factor_of(const fold *f)
         int ranks = pass->ranks;                                                                                       \
         char *dst = pass->dst;                                                                                         \
         char *copy = pass->copy;                                                                                       \
-        RUN_IF_ELEMENTS(2, format, finish, TWO(format, prepare, of, 0))                                                \
+        RUN_IF_PLAIN(2, format, finish, TWO(format, prepare, of, 0))                                                   \
         if (unrolled) {                                                                                                \
-            RUN_IF_ELEMENTS(3, format, finish, of(TWO(format, prepare, of, 0), ONE(format, prepare, 2)))               \
-            RUN_IF_ELEMENTS(4, format, finish, FOUR(format, prepare, of, 0))                                           \
-            RUN_IF_ELEMENTS(8, format, finish, of(FOUR(format, prepare, of, 0), FOUR(format, prepare, of, 4)))         \
+            RUN_IF_PLAIN(3, format, finish, of(TWO(format, prepare, of, 0), ONE(format, prepare, 2)))                  \
+            RUN_IF_PLAIN(4, format, finish, FOUR(format, prepare, of, 0))                                              \
+            RUN_IF_PLAIN(8, format, finish, of(FOUR(format, prepare, of, 0), FOUR(format, prepare, of, 4)))            \
         }                                                                                                              \
         for (; at < to; at += format##_STEP) {                                                                         \
             format##_lanes all = {0};                                                                                  \
@@ -91,7 +91,10 @@ LANE_FUNCTION u64s factor_of(const fold *f)
                 }                                                                                                      \
                 all = first ? of(all, four) : four;                                                                    \
             }                                                                                                          \
-            WRITE(format, finish, all);                                                                                \
+            if (ranks)                                                                                                 \
+                WRITE_ELEMENTS(format, finish, ranks, all, at, stream, dst, copy);                                     \
+            else                                                                                                       \
+                emit(AS(u64s, all), sizeof all, at *format##_GROWTH, stream, dst, copy);                               \
         }                                                                                                              \
     }
 
@@ -99,8 +102,11 @@ KERNELS(KERNEL_DEFINE)
 
 static TARGET void copy_lines(const char *src, size_t bytes, bool stream, char *dst, char *copy)
 {
-    for (size_t at = 0; at < bytes; at += VECTOR_BYTES)
-        emit(load(src + at, VECTOR_BYTES), VECTOR_BYTES, at, stream, dst, copy);
+    for (size_t line = 0; line < bytes; line += LINE_BYTES) {
+        prefetch(&src, 1, line, bytes);
+        UNROLLED for (size_t at = 0; at < LINE_BYTES; at += VECTOR_BYTES)
+            emit(load(src + line + at, VECTOR_BYTES), VECTOR_BYTES, line + at, stream, dst, copy);
+    }
 }
 
 #define KERNEL_ROW(format, name, ...) [KERNEL_##format##_##name] = {format##_##name, format##_STEP},

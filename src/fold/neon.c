@@ -42,7 +42,7 @@ LANE_FUNCTION u64s shorten(u64s bits, size_t from, size_t to)
 {
     if (from > 4 && to <= 4)
         bits = (u64s)vuzp1q_u32((uint32x4_t)bits, (uint32x4_t)bits);
-    if (to <= 2)
+    if (from > 2 && to <= 2)
         bits = (u64s)vuzp1q_u16((uint16x8_t)bits, (uint16x8_t)bits);
     if (to == 1)
         bits = (u64s)vuzp1q_u8((uint8x16_t)bits, (uint8x16_t)bits);

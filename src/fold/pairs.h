@@ -54,7 +54,8 @@ COMPLEX_FORMAT(c128, f64s, double, 8)
     LOC_OPERATOR(format##_greater, ABOVE, width, lanes, bytes, shift)                                                  \
     LOC_OPERATOR(format##_lesser, BELOW, width, lanes, bytes, shift)                                                   \
     FORMAT(format, u##width##s, uint##width##_t, bytes, MULTIPLY, (u##width##s)(bits & (u64s){EACH_PAIR_8(kept)}),     \
-           (u64s)value)
+           (u64s)value)                                                                                                \
+    ONE_STEP_STRIDE(format)
 
 #define KEPT_16_32(lane) 0xffffffff0000ffff, 0xffffffff0000ffff
 #define KEPT_32_32(lane) UINT64_MAX, UINT64_MAX

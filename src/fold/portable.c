@@ -22,7 +22,7 @@ LANE_FUNCTION u64s shorten(u64s bits, size_t from, size_t to)
 {
     if (from > 4 && to <= 4)
         bits = (u64s)__builtin_shufflevector((u32s)bits, (u32s)bits, 0, 2, 4, 6);
-    if (to <= 2)
+    if (from > 2 && to <= 2)
         bits = (u64s)__builtin_shufflevector((u16s)bits, (u16s){0}, 0, 2, 4, 6, 8, 10, 12, 14);
     if (to == 1)
         bits = (u64s)__builtin_shufflevector((u8s)bits, (u8s){0}, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28,

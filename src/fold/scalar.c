@@ -42,6 +42,6 @@ LANE_KERNELS(KERNEL_DEFINE)
 
 /* A lane that must be converted takes several times as long. */
 #define KERNEL_ROW(format, name, ...)                                                                                  \
-    [KERNEL_##format##_##name] = {format##_##name, format##_STEP * (format##_GROWTH > 1 ? 1 : 4)},
+    [KERNEL_##format##_##name] = {format##_##name, format##_STEP * (format##_GROWTH > 1 ? 2 : 8)},
 
 const scalar_kernel fold_scalar_kernels[KERNEL_COUNT] = {LANE_KERNELS(KERNEL_ROW)};

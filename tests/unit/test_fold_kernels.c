@@ -150,17 +150,18 @@ static buffer random_source(const problem *p, const fold *f, bool is_partial)
     return b;
 }
 
-/* Draws everything else: formats, alignments, aliases, outputs and the divisor. */
-static void check_shape(problem p, int source_count, size_t count)
+/* Draws everything else: alignments, aliases, outputs, and unless `plain` the formats and the divisor. */
+static void check_drawn(problem p, int source_count, size_t count, bool plain)
 {
     fold f;
     assert_true(make_fold(&p, &f));
     buffer buffers[MOST_SOURCES + 2];
     const void *sources[MOST_SOURCES];
     bool is_partial[MOST_SOURCES];
-    bool mixed = below(2);
-    int ranks[] = {0, source_count, source_count, 1 + (int)below(TUTTI_MAX_RANKS)};
-    p.pass = (fold_pass){sources, mixed ? is_partial : NULL, source_count, ranks[below(4)], count, .stream = below(2)};
+    bool mixed = !plain && below(4);
+    int ranks[] = {source_count, 0, 1 + (int)below(TUTTI_MAX_RANKS)};
+    p.pass = (fold_pass){sources, mixed ? is_partial : NULL, source_count, ranks[plain ? 0 : below(3)],
+                         count,   .stream = below(2)};
     for (int i = 0; i < source_count; i++) {
         is_partial[i] = mixed && below(2);
         buffers[i] = random_source(&p, &f, is_partial[i]);
@@ -180,6 +181,13 @@ static void check_shape(problem p, int source_count, size_t count)
         buffer_check_and_free(buffers[i]);
 }
 
+/* Finishing elements alone has loops of its own. */
+static void check_shape(problem p, int source_count, size_t count)
+{
+    check_drawn(p, source_count, count, true);
+    check_drawn(p, source_count, count, false);
+}
+
 static void check_shapes(problem p)
 {
     static const int many[] = {9, 12, 16, 17, 33, 65, MOST_SOURCES};
@@ -189,7 +197,6 @@ static void check_shapes(problem p)
     for (int sources = 1; sources <= 8; sources++) {
         check_shape(p, sources, 1 + below(3));
         check_shape(p, sources, (512 + below(256)) / bytes);
-        check_shape(p, 2, (512 + below(256)) / bytes);
     }
     for (size_t i = 0; i < COUNT_OF(many); i++)
         check_shape(p, many[i], 1 + below(24));
