@@ -12,7 +12,9 @@ function(add_objects name)
     target_compile_options(${name} PRIVATE -fno-semantic-interposition)
 endfunction()
 
-add_objects(tutti_objects)
+add_objects(tutti_objects)# Tracking the variables of these hundreds of kernels would add a third to their build time.
+set_source_files_properties(fold/portable.c fold/avx2.c fold/avx512.c fold/neon.c PROPERTIES COMPILE_OPTIONS -g1)
+
 add_library(tutti SHARED $<TARGET_OBJECTS:tutti_objects>)
 if(TUTTI_LTO)
     # The archive gets machine code of its own, so that any compiler can link it.
