@@ -11,6 +11,7 @@ static const struct {
 } commands[] = {
     {"run", run_main, "Start the ranks of a program on this host"},
     {"bench", bench_main, "Time collectives and check their results"},
+    {"plan", plan_main, "Explain how a call would run between hosts"},
     {"info", info_main, "Show the version, this machine and every setting"},
 };
 

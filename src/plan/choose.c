@@ -5,11 +5,32 @@
 #include <math.h>
 #include <stdlib.h>
 
+static size_t nearest_power_of_two(size_t n)
+{
+    size_t below = n ? (size_t)1 << (63 - __builtin_clzll(n)) : 0;
+    return n - below > below / 2 && below <= SIZE_MAX / 2 ? 2 * below : below;
+}
+
+static lengths rough_lengths(const call *c, int size)
+{
+    lengths exact = call_lengths(c, size);
+    return (lengths){nearest_power_of_two(exact.longest), nearest_power_of_two(exact.mean)};
+}
+
+choice_key choose_key(const tune *t, const call *c, int size)
+{
+    choice_key key = {.sig = c->sig, .blocks = rough_lengths(c, size)};
+    key.sig.count = key.sig.number = key.sig.persistent = 0;
+    for (int i = 0; i < t->rule_count; i++)
+        key.matching_rules |= (uint64_t)tune_rule_matches(&t->rules[i], &c->sig) << i;
+    return key;
+}
+
 tutti_status choose_candidates(const machine *m, const placement *p, const call *c, algorithm a, bool forced,
                                candidate out[MOST_CANDIDATES], int *count)
 {
     const int rails[] = {0, 1, p->fewest};
-    lengths blocks = call_lengths(c, p->size);
+    lengths blocks = rough_lengths(c, p->size);
     pattern scratch = {0};
     *count = 0;
     for (goal g = 0; g < GOAL_COUNT; g++)

@@ -8,6 +8,15 @@ typedef struct {
     forecast forecast;
 } candidate;
 
+/* All of a call that its choice depends on. Lengths count only to the nearest power of two. It has no padding. */
+typedef struct {
+    signature sig;
+    lengths blocks;
+    uint64_t matching_rules;
+} choice_key;
+
+choice_key choose_key(const tune *t, const call *c, int size);
+
 enum { MOST_CANDIDATES = 3 * GOAL_COUNT };
 
 /* The ways in which one algorithm can serve a call. Fails only for want of memory. */

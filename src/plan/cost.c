@@ -6,10 +6,10 @@
 #include <math.h>
 
 const machine typical_machine = {
-    .network = {.latency = 10e-6, .gap = 2e-6, .bytes_per_second = 3e9},
-    .host = {.latency = 0.5e-6, .gap = 0.2e-6, .bytes_per_second = 8e9},
-    .socket_bytes_per_second = 6e9,
-    .fold_bytes_per_second = 16e9,
+    .network = {.latency = 10e-6, .gap = 2e-6, .bytes_per_second = 25e9 / 8},
+    .host = {.latency = 0.5e-6, .gap = 0.2e-6, .bytes_per_second = 12e9},
+    .socket_bytes_per_second = 10e9,
+    .fold_bytes_per_second = 32e9,
     .value_seconds = 20e-9,
 };
 
@@ -35,30 +35,23 @@ typedef struct {
     double latency;
     double core;
     double link[2]; /* [IN or OUT] */
-    double path;
+    double stay;    /* from the member's first message to its last */
 } seconds;
 
 lengths call_lengths(const call *c, int size)
 {
     if (c->sig.form != FORM_V)
-        return (lengths){c->count, (double)c->count};
+        return (lengths){c->count, c->count};
     if (counts_are_pairwise(&c->sig))
         return (lengths){SIZE_MAX, 0};
     const block *blocks = c->src_blocks ? c->src_blocks : c->dst_blocks;
     size_t longest = 0;
-    double total = 0;
+    size_t total = 0;
     for (int rank = 0; rank < size; rank++) {
         longest = size_max(longest, blocks[rank].count);
-        total += (double)blocks[rank].count;
+        total += blocks[rank].count;
     }
-    return (lengths){longest, total / size};
-}
-
-static double parts_per_share(const route *r, const stage *s)
-{
-    if (s->team == TEAM_SERVED)
-        return 1;
-    return (double)r->part_count / r->rails / (s->team == TEAM_RAIL ? s->shares : 1);
+    return (lengths){longest, total / (size_t)size};
 }
 
 /* The values that a move carries for each part, and their bytes per element. */
@@ -79,11 +72,14 @@ static double weigh(const route *r, const call *c, const stage *s, const move *m
     return (double)bytes;
 }
 
-static int shares_moved(const stage *s, const move *m)
+static double parts_moved(const route *r, const stage *s, const move *m)
 {
     range shares = stage_shares(s, m);
-    int left = s->shares - shares.first;
-    return s->shares == s->size || shares.count <= left ? shares.count : left * (left > 0);
+    if (s->shares < s->size && shares.first + shares.count > s->shares)
+        shares.count = shares.first < s->shares ? s->shares - shares.first : 0;
+    if (s->team == TEAM_HOST)
+        return (double)shares.count * r->part_count / r->rails;
+    return s->team == TEAM_RAIL && r->by_block ? (double)stage_seats(r, s, shares).count / r->rails : shares.count;
 }
 
 static load measure(const placement *p, const route *r, const call *c, const stage *s, int member, pattern *scratch)
@@ -104,10 +100,12 @@ static load measure(const placement *p, const route *r, const call *c, const sta
         int direction = m->sends != stage_runs_backwards(s);
         if (!previous || memcmp(&m->sources, &previous->sources, sizeof m->sources) != 0)
             bytes = weigh(r, c, s, m, &count);
-        double parts = shares_moved(s, m) * parts_per_share(r, s);
+        double parts = parts_moved(r, s, m);
         double moved = bytes * parts / (r->by_block ? 1 : r->part_count);
         l.bytes[way][direction] += moved;
-        l.values += count * parts;
+        /* Finished parts mostly lie in a row, except as they spread between hosts. */
+        if (s->motion == MOTION_COLLECT || (s->motion == MOTION_SPREAD && s->team == TEAM_RAIL))
+            l.values += count * parts;
         l.messages[way][direction] += !previous || !moves_share_a_message(previous, m);
         l.folded_bytes += c->fold && s->motion == MOTION_COLLECT && direction == IN ? 2 * moved : 0;
         active_rounds += !previous || previous->round != m->round;
@@ -134,17 +132,14 @@ static seconds time_load(const machine *m, const load *l, double elements)
                l->bytes[WITHIN][direction] * elements / m->host.bytes_per_second;
     }
     t.core = own + socket;
-    t.path = l->stretch * (t.latency + own + fmax(socket, fmax(t.link[IN], t.link[OUT])));
+    t.stay = t.latency + own + fmax(socket, fmax(t.link[IN], t.link[OUT]));
     return t;
 }
 
 /* Whether data passes through scratch memory whatever its size; else it does so only to be packed. */
-static bool relays(const recipe *r, const call *c)
+static bool needs_scratch(const recipe *r, const call *c)
 {
-    if (c->fold || c->sig.kind == CALL_BROADCAST)
-        return true;
-    return c->sig.kind != CALL_ALLGATHER &&
-           (r->rails || (r->algorithm != ALGORITHM_DIRECT && r->algorithm != ALGORITHM_PAIRWISE));
+    return c->fold || c->sig.kind == CALL_BROADCAST || (c->sig.kind != CALL_ALLGATHER && recipe_relays(r));
 }
 
 static size_t choose_window(const recipe *r, const route *way, const call *c, double received_bytes)
@@ -152,7 +147,7 @@ static size_t choose_window(const recipe *r, const route *way, const call *c, do
     double element_bytes = c->sig.element_bytes;
     double window = fmin(part_bytes * (way->by_block ? 1 : way->part_count) / element_bytes,
                          scratch_bytes / fmax(received_bytes, 1));
-    if (!relays(r, c))
+    if (!needs_scratch(r, c))
         window = fmax(window, 2 * PACKED_VALUE_BYTES / element_bytes);
     return (size_t)fmax(window, 1);
 }
@@ -181,7 +176,7 @@ forecast cost_predict(const machine *m, const placement *p, const call *c, lengt
             most = fmax(most, l->bytes[WITHIN][IN] + l->bytes[BETWEEN][IN]);
             rounds = scratch->round > rounds ? scratch->round : rounds;
             for (int direction = IN; direction <= OUT; direction++)
-                link_bytes[k][direction] += l->sharers * l->bytes[BETWEEN][direction] * blocks.mean;
+                link_bytes[k][direction] += l->sharers * l->bytes[BETWEEN][direction] * (double)blocks.mean;
         }
         received_bytes += most;
         f.rounds += rounds;
@@ -194,17 +189,18 @@ forecast cost_predict(const machine *m, const placement *p, const call *c, lengt
     for (int k = 0; k < 2; k++) {
         seconds sum = {0};
         for (int i = 0; i < way.count; i++) {
-            seconds t = time_load(m, &loads[i][k], blocks.mean / (double)f.chunks);
-            paths[i] = fmax(paths[i], t.path);
+            seconds t = time_load(m, &loads[i][k], (double)blocks.mean / (double)f.chunks);
+            paths[i] = fmax(paths[i], loads[i][k].stretch * t.stay);
+            sum.stay += t.stay;
             sum.core += t.core;
             sum.link[IN] += t.link[IN];
             sum.link[OUT] += t.link[OUT];
         }
-        busiest = fmax(busiest, fmax(sum.core, fmax(sum.link[IN], sum.link[OUT])));
+        busiest = fmax(fmax(busiest, sum.stay / CHUNKS_IN_FLIGHT), fmax(sum.core, fmax(sum.link[IN], sum.link[OUT])));
         f.link_bytes = fmax(f.link_bytes, fmax(link_bytes[k][IN], link_bytes[k][OUT]));
     }
     for (int i = 0; i < way.count; i++)
         f.seconds += paths[i];
-    f.seconds += (double)(f.chunks - 1) * fmax(busiest, f.seconds / CHUNKS_IN_FLIGHT);
+    f.seconds += (double)(f.chunks - 1) * busiest;
     return f;
 }

@@ -23,7 +23,7 @@ extern const machine typical_machine;
 /* The lengths of a call's blocks, as far as all ranks know them. */
 typedef struct {
     size_t longest;
-    double mean;
+    size_t mean;
 } lengths;
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "plan/planner.h"
 
 #include "base/failure.h"
-#include "plan/choose.h"
 
 tutti_status planner_init(planner *p, int rank, int size, const int *hosts, int label_limit, const tune *t)
 {
@@ -19,11 +18,25 @@ void planner_free(planner *p)
     placement_destroy(p->placement);
 }
 
+static tutti_status find_recipe(const planner *p, const call *c, plan *out)
+{
+    choice_key key = choose_key(p->tune, c, p->placement->size);
+    const plan *alike = p->plans;
+    while (alike < p->plans + COUNT_OF(p->plans) && memcmp(&alike->key, &key, sizeof key) != 0)
+        alike++;
+    candidate chosen;
+    if (alike < p->plans + COUNT_OF(p->plans))
+        chosen.recipe = alike->recipe;
+    else
+        TRY(choose(&typical_machine, p->placement, p->tune, c, &chosen));
+    out->key = key;
+    out->recipe = chosen.recipe;
+    return TUTTI_OK;
+}
+
 static tutti_status make_plan(planner *p, const call *c, plan *out)
 {
-    candidate chosen;
-    TRY(choose(&typical_machine, p->placement, p->tune, c, &chosen));
-    out->recipe = chosen.recipe;
+    TRY(find_recipe(p, c, out));
     if (c->sig.form == FORM_V)
         return TUTTI_OK;
     out->chunks = build_chunk_count(&out->recipe, c, p->placement->size);

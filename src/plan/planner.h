@@ -2,11 +2,12 @@
 #pragma once
 
 #include "plan/build.h"
-#include "plan/tune.h"
+#include "plan/choose.h"
 
 typedef struct {
     signature sig; /* without number and persistent */
     uint8_t in_place;
+    choice_key key;
     recipe recipe;
     size_t chunks;
     /* Unless the call is a `v` form. */

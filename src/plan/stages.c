@@ -34,14 +34,12 @@ bool recipe_serves(const recipe *r, const placement *p, const call *c, bool forc
     if (ring_regroups(r, c) && !(forced && is_arithmetic(c->fold)))
         return false;
     if (counts_are_pairwise(&c->sig)) /* nobody can pass on a block whose length it does not know */
-        return !r->rails && (r->algorithm == ALGORITHM_DIRECT || r->algorithm == ALGORITHM_PAIRWISE);
-    if (!r->rails)
-        return true;
-    if (p->host_count == 1 || p->host_count == p->size || r->rails > p->fewest)
-        return false;
-    if (c->sig.kind == CALL_GATHER || c->sig.kind == CALL_SCATTER)
-        return r->rails == 1;
-    return r->goal != GOAL_PREFIX || p->in_order;
+        return !r->rails && !recipe_relays(r);
+    bool has_host_stages = p->host_count > 1 && p->host_count < p->size && (r->goal != GOAL_PREFIX || p->in_order);
+    if (!r->rails) /* relays that ignore hosts would send the same data across again and again */
+        return !has_host_stages || !recipe_relays(r);
+    bool one_rail_only = c->sig.kind == CALL_GATHER || c->sig.kind == CALL_SCATTER;
+    return has_host_stages && r->rails <= (one_rail_only ? 1 : p->fewest);
 }
 
 static grouping grouping_of(const recipe *r, const call *c)

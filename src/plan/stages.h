@@ -69,6 +69,12 @@ static inline bool counts_are_pairwise(const signature *sig)
     return sig->form == FORM_V && sig->kind != CALL_ALLGATHER && sig->kind != CALL_REDUCE_SCATTER;
 }
 
+/* Whether ranks pass on what they received. */
+static inline bool recipe_relays(const recipe *r)
+{
+    return r->rails || (r->algorithm != ALGORITHM_DIRECT && r->algorithm != ALGORITHM_PAIRWISE);
+}
+
 /* Whether results land on other columns of the input than their own, so that chunks must run one after the other. */
 static inline bool results_shift(const call *c)
 {
