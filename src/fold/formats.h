@@ -120,7 +120,8 @@ NARROW_FLOAT_FORMAT(e4m3, 1, f16_unpack((u64s)e4m3_to_scaled_f16((u16s)extend(bi
 LANE_FUNCTION u64s quotient(u64s sum, int ranks)
 {
     double anchor = 0x1.8p52;
-    f64s dividend = AS(f64s, sum + AS(uint64_t, anchor)) - anchor;
+    u64s anchored = sum + AS(uint64_t, anchor);
+    f64s dividend = AS(f64s, anchored) - anchor;
     return AS(u64s, (dividend - (ranks - 1) * 0.5) / (double)ranks + anchor);
 }
 
