@@ -16,6 +16,7 @@ if ! cmp -s scripts/linters.txt $linters/installed.txt; then
     $linters/bin/pip install --quiet --disable-pip-version-check -r scripts/linters.txt
     cp scripts/linters.txt $linters/installed.txt
 fi
+scripts/peer.sh mpich # for mpi.h
 
 set -x
 tracked '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run -Werror
@@ -23,4 +24,7 @@ tracked '*.sh' .ci/run | xargs -0 shellcheck --external-sources --source-path=SC
 $linters/bin/ruff check --no-cache
 $linters/bin/ruff format --no-cache --check
 tracked '*.py' ':!tests' | xargs -0 $linters/bin/mypy --strict --cache-dir $linters/cache
-tracked '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" --extra-arg=-Wno-ignored-optimization-argument
+# Files that the build does not compile borrow the flags of their nearest neighbour that it does.
+tracked '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" \
+    --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-isystem"$PWD/build/peers/mpich/include" \
+    2> >(grep -vE '^[0-9]+ warnings? generated' >&2)

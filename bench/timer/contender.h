@@ -45,4 +45,8 @@ static inline void relax(const world *w)
 {
     if (w->crowded)
         sched_yield();
+#ifdef __x86_64__
+    else
+        __builtin_ia32_pause();
+#endif
 }

@@ -17,7 +17,7 @@
 enum {
     RANKS = 64,
     ROUND = 32 * 1024,     /* elements of a block in one round */
-    FLAT = 512,            /* elements that a rank takes in, up to which an allreduce has one step */
+    FLAT = 4096,           /* elements that a rank takes in, up to which an allreduce has one step */
     CROWDED_FLAT = 8192,   /* a step then costs a context switch */
     RING = 8,              /* slots for broadcasts */
     RING_ROUND = 8 * 1024, /* short, so that readers start early */
@@ -115,7 +115,10 @@ INLINE void sum(ends e, float *dst, size_t count, bool stream)
 
 INLINE void copy(const float *src, float *dst, float *also, size_t count, bool stream)
 {
-    sum((ends){&src, 1, &also, also != NULL}, dst, count, stream);
+    if (!also && !stream && count >= 1024)
+        memcpy(dst, src, count * sizeof *src);
+    else
+        sum((ends){&src, 1, &also, also != NULL}, dst, count, stream);
 }
 
 /* ---- Slots ---- */
