@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #define EACH_OF(index, set)                                                                                            \
-    for (int index = 0; (index) < 32; (index)++)                                                                       \
+    for (int(index) = 0; (index) < 32; (index)++)                                                                      \
         if ((set) >> (index)&1)
 
 typedef struct {

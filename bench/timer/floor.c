@@ -149,7 +149,7 @@ INLINE uint64_t await(slot *s, uint64_t turn)
 }
 
 #define EACH_PEER(peer)                                                                                                \
-    for (int peer = 0; (peer) < size; (peer)++)                                                                        \
+    for (int(peer) = 0; (peer) < size; (peer)++)                                                                       \
         if ((peer) != here.rank)
 
 /* Gives each peer `count` elements, from `stride` apart. */
@@ -174,7 +174,7 @@ INLINE float *take(int peer, size_t count)
 /* Sums what the peers gave and `own` into `dst` and, if `answer`, also over what they gave. */
 INLINE void fold(int size, const float *own, float *dst, size_t count, bool answer, bool stream)
 {
-    float *sources[size];
+    float *sources[RANKS];
     sources[0] = (float *)own;
     for (int step = 1; step < size; step++)
         sources[step] = take(here.rank + step - (here.rank + step < size ? 0 : size), count);

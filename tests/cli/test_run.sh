@@ -103,6 +103,33 @@ kill -TERM $!
 ends_with 9 $!
 has_lines 2 usr1 || fail "a signal came twice"
 
+# On a terminal, rank 0 reads it, and Ctrl-C reaches each rank once.
+cat >rank.py <<'END'
+import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+print("ready", input() if os.environ["TUTTI_RANK"] == "0" else "", flush=True)
+count = signal.sigwait([signal.SIGINT]) and 1
+while signal.sigtimedwait([signal.SIGINT], 0.3):
+    count += 1
+print("interrupts", count)
+END
+expect 0 python3 - <<'END'
+import os, pty, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+pid, terminal = pty.fork()
+if not pid:
+    os.execvp("tutti", ["tutti", "run", "-n", "2", "--tag", sys.executable, "rank.py"])
+text = b""
+for typed, answer in (b"hello\n", b"ready"), (b"\x03", b"interrupts"):
+    os.write(terminal, typed)
+    while text.count(answer) < 2:
+        text += os.read(terminal, 1000)
+print(text.decode())
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+END
+shows 'rank 0. ready hello'
+[[ $(grep -c 'interrupts 1' output) == 2 ]] || fail "Ctrl-C came twice"
+
 # No process is left: not a rank, nor its child, nor a daemon that it started.
 family='sleep 1000 & echo $! >>pids; setsid -f sh -c "echo \$\$ >>pids; exec sleep 1000"; echo $$ >>pids; echo $PPID >keeper
     while [ ! -e finish ]; do sleep 0.02; done'
