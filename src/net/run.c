@@ -1,6 +1,6 @@
-/* A call's chunks take turns in a few lanes. A lane has its own tag, letters and scratch memory, and runs one chunk's
- * schedule at a time. Every call begins in the first lane, so a message that an earlier, disagreeing call left behind
- * meets the next receive from its sender. */
+/* A call's chunks take turns in a few lanes. A lane has its own letters and scratch memory, and runs one chunk's
+ * schedule at a time. Chunks that may overlap have different tags, and every call begins with the same, so a message
+ * that an earlier, disagreeing call left behind meets the next receive from its sender. */
 #include "net/run.h"
 
 #include "base/failure.h"
@@ -10,6 +10,9 @@
 
 /* A chunk's receives are posted well before it runs, so that a peer who is ahead finds them. */
 enum { LANE_COUNT = 2 * CHUNKS_IN_FLIGHT };
+
+/* A call whose lanes would need more scratch memory than this makes do with fewer, down to two. */
+#define LANES_BYTES (32 * MIB)
 
 typedef struct {
     letter letter;
@@ -22,6 +25,7 @@ typedef struct {
     const schedule *schedule; /* null while the lane is free */
     schedule spare;
     char *buffers[BUFFER_COUNT];
+    uint64_t tag;
     size_t next_step;
     size_t reached;  /* the messages whose steps have been run */
     size_t finished; /* the messages up to the first unfinished one */
@@ -39,6 +43,7 @@ struct runner {
     const call *call;
     const plan *plan;
     tally *counted;
+    size_t lane_count;
     size_t oldest; /* the first chunk that has not finished */
     size_t opened; /* the chunks that have been given a lane */
 
@@ -61,6 +66,7 @@ tutti_status runner_create(job *j, post *p, uint64_t context, int rank, int size
         free(r);
         return status;
     }
+    r->lane_count = LANE_COUNT;
     r->post = p;
     r->context = context;
     r->members = members;
@@ -100,7 +106,7 @@ static void post_message(runner *r, lane *l, message *m, const step *s)
     if (counts_are_pairwise(&c->sig))
         m->sig.count = (sends ? call_src_block(c, s->peer) : call_dst_block(c, s->peer)).count;
     m->letter = (letter){.context = r->context,
-                         .tag = (uint64_t)(l - r->lanes),
+                         .tag = l->tag,
                          .peer = r->members[s->peer],
                          .type = c->sig.type,
                          .sig = &m->sig,
@@ -166,13 +172,15 @@ static tutti_status reserve(runner *r, lane *l, const schedule *s)
     return enough ? TUTTI_OK : fail_memory();
 }
 
-static tutti_status open_chunk(runner *r)
+static tutti_status open_chunk(runner *r, lane *l)
 {
     const call *c = r->call;
-    lane *l = &r->lanes[r->opened % LANE_COUNT];
     const schedule *s;
     TRY(planner_schedule(&r->planner, r->plan, c, r->opened, &l->spare, &s));
     TRY(reserve(r, l, s));
+    if (r->opened == 0 && s->scratch_bytes > LANES_BYTES / LANE_COUNT)
+        r->lane_count = size_max(LANES_BYTES / s->scratch_bytes, 2);
+    l->tag = r->opened % LANE_COUNT;
     size_t start = r->opened++ * r->plan->recipe.window * c->sig.element_bytes;
     l->buffers[BUFFER_SRC] = c->src ? (char *)c->src + start : NULL;
     l->buffers[BUFFER_DST] = c->dst ? c->dst + start : NULL;
@@ -247,10 +255,10 @@ static tutti_status run_chunk(runner *r, lane *l, bool *moved)
 static tutti_status run_chunks(runner *r, bool *moved)
 {
     size_t in_flight = results_shift(r->call) ? 1 : CHUNKS_IN_FLIGHT;
-    for (size_t chunk = r->oldest; chunk < size_min(r->plan->chunks, r->oldest + LANE_COUNT); chunk++) {
-        lane *l = &r->lanes[chunk % LANE_COUNT];
+    for (size_t chunk = r->oldest; chunk < size_min(r->plan->chunks, r->oldest + r->lane_count); chunk++) {
+        lane *l = &r->lanes[chunk % r->lane_count];
         if (chunk == r->opened)
-            TRY(open_chunk(r));
+            TRY(open_chunk(r, l));
         if (l->schedule && chunk < r->oldest + in_flight)
             TRY(run_chunk(r, l, moved));
         else if (l->schedule && !l->receiving)
@@ -277,6 +285,7 @@ tutti_status runner_start(runner *r, const call *c, tally *counted, algorithm *c
     *chosen = r->plan->recipe.algorithm;
     r->call = c;
     r->counted = counted;
+    r->lane_count = LANE_COUNT;
     r->oldest = r->opened = 0;
     return TUTTI_OK;
 }
@@ -310,6 +319,6 @@ void runner_cancel(runner *r)
 
 int runner_awaited(const runner *r)
 {
-    const lane *l = &r->lanes[r->oldest % LANE_COUNT];
+    const lane *l = &r->lanes[r->oldest % r->lane_count];
     return l->schedule && l->finished < l->reached ? l->messages.items[l->finished].step->peer : -1;
 }

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { FEW_RAILS = 8 };
+
 static size_t nearest_power_of_two(size_t n)
 {
     size_t below = n ? (size_t)1 << (63 - __builtin_clzll(n)) : 0;
@@ -29,12 +31,14 @@ choice_key choose_key(const tune *t, const call *c, int size)
 tutti_status choose_candidates(const machine *m, const placement *p, const call *c, algorithm a, bool forced,
                                candidate out[MOST_CANDIDATES], int *count)
 {
-    const int rails[] = {0, 1, p->fewest};
+    /* More rails share the work better, and put more messages on the link. */
+    const int rails[] = {0, 1, p->fewest, FEW_RAILS};
+    int rail_choices = 2 + (p->fewest > 1) + (p->fewest > FEW_RAILS);
     lengths blocks = rough_lengths(c, p->size);
     pattern scratch = {0};
     *count = 0;
     for (goal g = 0; g < GOAL_COUNT; g++)
-        for (int i = 0; i < (p->fewest > 1 ? 3 : 2); i++) {
+        for (int i = 0; i < rail_choices; i++) {
             recipe r = {.algorithm = a, .goal = g, .rails = rails[i]};
             if (!recipe_serves(&r, p, c, forced))
                 continue;

@@ -17,7 +17,7 @@ typedef struct {
 
 choice_key choose_key(const tune *t, const call *c, int size);
 
-enum { MOST_CANDIDATES = 3 * GOAL_COUNT };
+enum { MOST_CANDIDATES = 4 * GOAL_COUNT };
 
 /* The ways in which one algorithm can serve a call. Fails only for want of memory. */
 tutti_status choose_candidates(const machine *m, const placement *p, const call *c, algorithm a, bool forced,

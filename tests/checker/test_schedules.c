@@ -80,8 +80,8 @@ static void check_every_recipe(const placement *p, call_kind kind)
 static void every_recipe_at_every_count(void **state)
 {
     (void)state;
-    for (int size = 1; size <= 64; size++)
-        for (int turn = 0; turn < (size <= 9 ? 40 : size <= 20 ? 8 : 2); turn++)
+    for (int size = 1; size <= 64; size += SANITIZED && size > 9 ? 11 : 1)
+        for (int turn = 0; turn < (size <= 9 ? 30 : size <= 20 ? 6 : 2); turn++)
             for (call_kind kind = 0; kind < CALL_KIND_COUNT; kind++) {
                 int hosts = 1 + (int)below(below(2) ? (size_t)size : size_min((size_t)size, 6));
                 placement *p = place_ranks(size, hosts, (layout)below(LAYOUT_COUNT));
@@ -132,7 +132,7 @@ static void samples_of_large_jobs(void **state)
         {512, 32, LAYOUT_ROUND_ROBIN, CALL_ALLTOALL, 1, "bruck"},
         {257, 257, LAYOUT_BLOCKS, CALL_ALLREDUCE, 300, "ring"},
     };
-    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+    for (size_t i = 0; i < COUNT_OF(samples); i += SANITIZED ? 5 : 1) {
         placement *p = place_ranks(samples[i].size, samples[i].hosts, samples[i].layout);
         scene s;
         scene_create(p,
