@@ -84,12 +84,3 @@ void collective_free(arguments *a)
     free((void *)a->src_counts);
     free((void *)a->dst_counts);
 }
-
-tutti_request *request_of(tutti_comm *comm, tutti_mode mode)
-{
-    tutti_request_options options = TUTTI_REQUEST_OPTIONS_INIT;
-    options.mode = mode;
-    tutti_request *request;
-    CHECK_OK(tutti_request_create(comm, &options, &request));
-    return request;
-}

@@ -1,7 +1,7 @@
 /* Every collective as a row of a table, behind one function. */
 #pragma once
 
-#include "support/check.h"
+#include "support/calls.h"
 
 typedef enum {
     BARRIER,
@@ -56,5 +56,3 @@ tutti_status collective_call(tutti_comm *comm, const arguments *a, tutti_request
  * and for elements twice as large. */
 arguments collective_plain(collective kind, int size, size_t count);
 void collective_free(arguments *a);
-
-tutti_request *request_of(tutti_comm *comm, tutti_mode mode);
