@@ -70,7 +70,8 @@ static void calls_finish_in_the_background(member *me)
     for (collective kind = 0; kind < COLLECTIVE_COUNT; kind++) {
         outcome o = {0};
         tutti_request *request = request_recording(me->comm, TUTTI_NONBLOCKING, &o);
-        part *p = part_create(&(trial){kind, algebra_of(TUTTI_F32, TUTTI_SUM), kind % 2 ? 150000 : 3, 1, kind}, me->comm);
+        part *p =
+            part_create(&(trial){kind, algebra_of(TUTTI_F32, TUTTI_SUM), kind % 2 ? 150000 : 3, 1, kind}, me->comm);
         part_fill(p);
         CHECK_OK(part_call(p, request));
         await_callback(&o);
@@ -88,7 +89,7 @@ static void a_rank_that_computes_holds_nobody_up(member *me)
     char *data = pattern_create(bytes, (uint64_t)me->rank);
     tutti_request *request = me->rank == 0 ? request_of(me->comm, TUTTI_NONBLOCKING) : NULL;
     for (int step = 0; step < 2; step++) {
-        CHECK_OK(step             ? tutti_broadcast(me->comm, data, data, bytes, TUTTI_U8, 0, request)
+        CHECK_OK(step            ? tutti_broadcast(me->comm, data, data, bytes, TUTTI_U8, 0, request)
                  : me->rank == 0 ? tutti_send(me->comm, data, bytes, TUTTI_U8, 1, 0, request)
                                  : tutti_recv(me->comm, data, bytes, TUTTI_U8, 0, 0, NULL, NULL));
         world_meet(me);

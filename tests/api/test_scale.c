@@ -12,7 +12,7 @@
 /* ---- Past 2^31 elements and 2^32 bytes ---- */
 
 #define TILE_BYTES (2 * MIB)
-#define LARGE_BYTES (4096 * MIB + 2 * TILE_BYTES)
+#define LARGE_BYTES (6144 * MIB)
 
 /* A large buffer that costs little memory: its tiles are all the same pages, but for those on either side of each
  * multiple of 2^31 bytes, where an offset would overflow. */
@@ -33,7 +33,7 @@ static char *large_create(bool filled)
     char *base = mmap(NULL, LARGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     for (size_t at = 0; at < LARGE_BYTES; at += TILE_BYTES) {
         int sharing = is_own_tile(at) ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
-        CHECK(mmap(base + at, TILE_BYTES, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_POPULATE | sharing, fd, 0) ==
+        CHECK(mmap(base + at, TILE_BYTES, PROT_READ | PROT_WRITE, MAP_FIXED | sharing, fd, 0) ==
               base + at);
         if (filled && (at == 0 || is_own_tile(at) || is_own_tile(at - TILE_BYTES)))
             memset(base + at, value_at(at), TILE_BYTES);
@@ -54,7 +54,7 @@ static void check_large(const char *dst, size_t bytes, size_t offset, int factor
 
 static void counts_pass_32_bits(member *me)
 {
-    size_t count = LARGE_BYTES - TILE_BYTES + 5;
+    size_t count = 4096 * MIB + TILE_BYTES + 5;
     char *src = large_create(true);
     char *dst = large_create(false);
     doing("allreduce");
@@ -75,13 +75,12 @@ static void counts_pass_32_bits(member *me)
 
 static void totals_pass_32_bits(member *me)
 {
-    size_t half = 2048 * MIB;
+    size_t block_bytes = 2048 * MIB;
     char *src = large_create(true);
     char *dst = large_create(false);
-    doing("alltoall");
-    CHECK_OK(tutti_alltoall(me->comm, src, dst, half / 8, TUTTI_U64, NULL));
-    for (size_t peer = 0; peer < 2; peer++)
-        check_large(dst + peer * half, half, (size_t)me->rank * half, 1);
+    CHECK_OK(tutti_gather(me->comm, src, dst, block_bytes / 8, TUTTI_U64, 0, NULL));
+    for (int peer = 0; me->rank == 0 && peer < me->size; peer++)
+        check_large(dst + (size_t)peer * block_bytes, block_bytes, 0, 1);
 }
 
 static void offsets_pass_32_bits(member *me)
@@ -117,7 +116,7 @@ static void shared_memory_is_bounded(member *me)
         size_t blocks = shapes[kind].src_blocks || shapes[kind].dst_blocks ? (size_t)me->size : 1;
         arguments a = collective_plain(kind, me->size, 6 * MIB / sizeof(int) / blocks);
         a.root = (int)kind % me->size;
-            CHECK_OK(collective_call(me->comm, &a, NULL));
+        CHECK_OK(collective_call(me->comm, &a, NULL));
         collective_free(&a);
     }
     size_t bytes = MIB / 2;
@@ -183,7 +182,7 @@ static void local_worlds_are_returned(member *me)
 
 static const world worlds[] = {
     WORLD(counts_pass_32_bits, 2, PROCESSES | TCP),
-    WORLD(totals_pass_32_bits, 2, THREADS),
+    WORLD(totals_pass_32_bits, 3, THREADS),
     WORLD(offsets_pass_32_bits, 2, PROCESSES | TCP),
     WORLD(many_ranks, 256, THREADS | PROCESSES),
     WORLD(many_ranks, 64, TCP),

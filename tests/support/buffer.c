@@ -66,12 +66,17 @@ static unsigned long long first_bits(const char *element, size_t bytes)
     return bits;
 }
 
-void buffer_check(const buffer *b, const char *name, const algebra *a)
+void buffer_check_guards(const buffer *b, const char *name)
 {
     if (!is_filler(b->base, b->lead_bytes))
         FAIL("bytes before %s were written", name);
     if (!is_filler(b->data + b->bytes, b->total_bytes - b->lead_bytes - b->bytes))
         FAIL("bytes after %s were written", name);
+}
+
+void buffer_check(const buffer *b, const char *name, const algebra *a)
+{
+    buffer_check_guards(b, name);
     if (memcmp(b->data, b->model, b->bytes) == 0)
         return;
     size_t step = a ? a->bytes : 1;

@@ -27,3 +27,4 @@ void buffer_commit(buffer *b);
 
 /* Fails unless the data is the model, as `a` sees it or else exactly, and the guards are whole. */
 void buffer_check(const buffer *b, const char *name, const algebra *a);
+void buffer_check_guards(const buffer *b, const char *name);
