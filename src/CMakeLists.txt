@@ -12,8 +12,14 @@ function(add_objects name)
     target_compile_options(${name} PRIVATE -fno-semantic-interposition)
 endfunction()
 
-add_objects(tutti_objects)# Tracking the variables of these hundreds of kernels would add a third to their build time.
-set_source_files_properties(fold/portable.c fold/avx2.c fold/avx512.c fold/neon.c PROPERTIES COMPILE_OPTIONS -g1)
+add_objects(tutti_objects)# Hundreds of vector kernels: full debug information would add a third to their build time, and full sanitizing would
+# triple it. Their memory accesses stay checked, and fold/scalar.c has the same arithmetic under every sanitizer.
+set(kernel_options -g1)
+if(TUTTI_SANITIZE)
+    list(APPEND kernel_options -O1 -fno-sanitize=undefined)
+endif()
+set_source_files_properties(fold/portable.c fold/avx2.c fold/avx512.c fold/neon.c
+                            PROPERTIES COMPILE_OPTIONS "${kernel_options}")
 
 add_library(tutti SHARED $<TARGET_OBJECTS:tutti_objects>)
 if(TUTTI_LTO)

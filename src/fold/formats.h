@@ -28,6 +28,7 @@ LANE_FUNCTION u64s f16_pack(f32s value)
 }
 #endif
 
+/* fp8 narrows in two stages, with a register of f16 between them. */
 LANE_FUNCTION u64s e5m2_to_halves(f32s value)
 {
     return f16_pack(round_to_odd(value));

@@ -41,7 +41,7 @@ LANE_FUNCTION void prefetch(const char *const sources[], int count, size_t at, s
 #define TWO(format, prepare, of, first) of(ONE(format, prepare, first), ONE(format, prepare, (first) + 1))
 #define FOUR(format, prepare, of, first) of(TWO(format, prepare, of, first), TWO(format, prepare, of, (first) + 2))
 
-/* Takes the format's parts at once, and leaves the steps that remain to the loop for any sources. */
+/* Takes whole strides of finished elements, and leaves the steps that remain to the loop for any sources. */
 #define RUN_IF_PLAIN(number, format, finish, tree)                                                                     \
     if (count == (number) && !is_partial && ranks) {                                                                   \
         const size_t stride = format##_STEP * format##_PARTS;                                                          \
@@ -54,6 +54,7 @@ LANE_FUNCTION void prefetch(const char *const sources[], int count, size_t at, s
             emit(format##_narrow_parts(values), stride, at, stream, dst, copy);                                        \
         }                                                                                                              \
     }
+
 #define KERNEL_DEFINE(format, name, prepare, combine, finish, unrolled)                                                \
     KERNEL_FUNCTIONS(format, format##_##name, format##_##name##_of, prepare, combine, finish, unrolled)
 
@@ -94,7 +95,7 @@ LANE_FUNCTION void prefetch(const char *const sources[], int count, size_t at, s
             if (ranks)                                                                                                 \
                 WRITE_ELEMENTS(format, finish, ranks, all, at, stream, dst, copy);                                     \
             else                                                                                                       \
-                emit(AS(u64s, all), sizeof all, at *format##_GROWTH, stream, dst, copy);                               \
+                emit(AS(u64s, all), sizeof all, format##_GROWTH *at, stream, dst, copy);                               \
         }                                                                                                              \
     }
 

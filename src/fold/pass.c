@@ -7,10 +7,16 @@
 #include <string.h>
 
 enum {
-    TILE_BYTES = 2048,         /* an intermediate result that stays in the first-level cache */
-    LEAST_LINES_BYTES = 512,   /* below this, aligning to cache lines costs more than it gains */
-    LEAST_PEELED_BYTES = 4096, /* likewise, for a fold that does not stream */
+    TILE_BYTES = 2048, /* an intermediate result that stays in the first-level cache */
+    /* Below these, aligning to cache lines costs more than it gains. */
+    LEAST_STREAMED_BYTES = 512,
+    LEAST_ALIGNED_BYTES = 2048,
 };
+
+static bool is_long(size_t bytes, bool stream)
+{
+    return bytes >= (stream ? LEAST_STREAMED_BYTES : LEAST_ALIGNED_BYTES);
+}
 
 static const kernel_set *chosen_set(void)
 {
@@ -108,10 +114,25 @@ static __attribute__((noinline)) void run_long(const fold *f, const fold_pass *p
         stream_fence();
 }
 
+/* Where a partial is an element by another name, saying so leads to the kernels' quickest loops. */
+static fold_pass without_partials(const fold *f, const fold_pass *pass)
+{
+    fold_pass plain = *pass;
+    if (!f->private)
+        plain.is_partial = NULL;
+    if (f->op != TUTTI_AVG)
+        plain.ranks = 1;
+    return plain;
+}
+
 static __attribute__((noinline)) tutti_status run_any(const fold *f, const fold_pass *pass)
 {
-    size_t least_bytes = pass->stream ? LEAST_LINES_BYTES : LEAST_PEELED_BYTES;
-    if (pass->count * f->element_bytes < least_bytes && pass->source_count <= KERNEL_MAX_SOURCES)
+    fold_pass plain;
+    if (unlikely(pass->is_partial || !pass->ranks) && f->partial_bytes == f->element_bytes) {
+        plain = without_partials(f, pass);
+        pass = &plain;
+    }
+    if (!is_long(pass->count * f->element_bytes, pass->stream) && pass->source_count <= KERNEL_MAX_SOURCES)
         run_range(f, pass, 0, pass->count, false);
     else
         run_long(f, pass);
@@ -142,7 +163,7 @@ tutti_status fold_run(const fold *f, const fold_pass *pass)
 
 static __attribute__((noinline)) void copy_any(const void *src, size_t bytes, bool stream, void *dst, void *copy)
 {
-    if (bytes >= LEAST_LINES_BYTES) {
+    if (is_long(bytes, stream)) {
         copy_unfenced(src, bytes, stream, dst, copy);
         if (stream)
             stream_fence();
@@ -153,10 +174,17 @@ static __attribute__((noinline)) void copy_any(const void *src, size_t bytes, bo
     }
 }
 
+/* The C library copies long ranges with `rep movsb`. On some processors that is twenty times slower when `dst` lies 1
+ * to 31 bytes further into its page than `src`, as a buffer from malloc() does beside a slot. */
+static bool trails_closely(const void *src, const void *dst)
+{
+    return ((uintptr_t)dst - (uintptr_t)src - 1) % 4096 < 31;
+}
+
 void fold_copy(const void *src, size_t bytes, bool stream, void *dst, void *copy)
 {
-    if (stream || copy)
+    if (unlikely(copy || !bytes || (is_long(bytes, stream) && (stream || trails_closely(src, dst)))))
         copy_any(src, bytes, stream, dst, copy);
-    else if (likely(bytes))
+    else
         memmove(dst, src, bytes);
 }

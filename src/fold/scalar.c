@@ -27,12 +27,13 @@ LANE_FUNCTION u64s shorten(u64s bits, size_t from, size_t to)
             AS(format##_lanes, load((const char *)f->scalar, sizeof factor));                                          \
         const void *left = pass->sources[0];                                                                           \
         const void *right = pass->sources[1];                                                                          \
+        __attribute__((unused)) int ranks = pass->ranks;                                                               \
         char *dst = pass->dst;                                                                                         \
         char *copy = pass->copy;                                                                                       \
         do {                                                                                                           \
             format##_lanes a = READ_ELEMENTS(format, prepare, factor, left, at);                                       \
             format##_lanes b = READ_ELEMENTS(format, prepare, factor, right, at);                                      \
-            WRITE_ELEMENTS(format, finish, pass->ranks, combine(a, b), at, false, dst, copy);                          \
+            WRITE_ELEMENTS(format, finish, ranks, combine(a, b), at, false, dst, copy);                                \
             at += format##_STEP;                                                                                       \
         } while (at < to);                                                                                             \
         return TUTTI_OK;                                                                                               \

@@ -59,12 +59,12 @@ static layout partial_layout(layout l, int op)
 
 static int exponent_bias(layout l)
 {
-    return (1 << (8 * l.bytes - l.mantissa_bits - 2)) - 1;
+    return ((l.bytes == 1 ? 0x40 : 0x4000) >> l.mantissa_bits) - 1;
 }
 
 static double decode_narrow(layout l, unsigned code)
 {
-    unsigned sign = 1U << (8 * l.bytes - 1);
+    unsigned sign = l.bytes == 1 ? 0x80 : 0x8000;
     unsigned one = 1U << l.mantissa_bits;
     int exponent = (int)(code % sign / one);
     unsigned mantissa = code % one;
@@ -76,7 +76,7 @@ static double decode_narrow(layout l, unsigned code)
 
 static unsigned encode_narrow(layout l, double value)
 {
-    unsigned sign = 1U << (8 * l.bytes - 1);
+    unsigned sign = l.bytes == 1 ? 0x80 : 0x8000;
     if (isnan(value))
         return sign - 1;
     /* fp8 saturates. For the others, the power of two after the largest value has the code of infinity. */

@@ -222,7 +222,7 @@ static void check_values(tutti_type type, tutti_op op, fold_pass pass, size_t st
 {
     const fold *f = &fold_builtin[type][op];
     problem p = {type, op, .pass = pass};
-    p.pass.dst = malloc(pass.count * f->partial_bytes);
+    p.pass.dst = calloc(pass.count + 1, f->partial_bytes);
     check_pass(&p, f);
 
     const void *sources[2];
@@ -319,7 +319,10 @@ static void copies(void **state)
         for (size_t i = 0; i < bytes; i++)
             src.data[i] = random_bits();
         for (int way = 0; way < 4; way++) {
-            buffer dst = buffer_make(bytes, below(LINE_BYTES));
+            /* In half of the copies, `dst` lies just further into its page than `src`. */
+            buffer dst = buffer_make(bytes + 4096, 0);
+            size_t shift = below(2) ? below(4096) : ((uintptr_t)src.data + below(32) - (uintptr_t)dst.data) % 4096;
+            dst = (buffer){dst.block, dst.data + shift, bytes};
             buffer copy = buffer_make(way / 2 * bytes, below(LINE_BYTES));
             fold_copy(src.data, bytes, way % 2, dst.data, way / 2 ? copy.data : NULL);
             assert_memory_equal(dst.data, src.data, bytes);
