@@ -3,41 +3,14 @@
 #pragma once
 
 #include "boot/job.h"
-#include "plan/call.h"
+#include "net/letter.h"
 
 typedef struct post post;
 
-enum { POST_ANY_PEER = -1 };
+tutti_status post_create(job *j, int rank, post **out);
 
-typedef enum {
-    LETTER_PENDING,
-    LETTER_DONE,
-    LETTER_REJECTED, /* a receive matched a message that was too long or had another label, and dropped it */
-} letter_state;
-
-/* One send or receive. It stays where it is from posting until it has finished or been cancelled. */
-typedef struct letter {
-    /* Set by the caller. Messages with one context, sender and tag match in the order they were posted. */
-    uint64_t context;
-    uint64_t tag;
-    int peer; /* a receive from POST_ANY_PEER learns it here when it matches */
-    uint8_t type;
-    const signature *sig; /* for a collective's message, else null; with `type` it makes the label */
-    void *data;
-    size_t bytes;
-
-    /* What a finished receive matched. */
-    size_t sent_bytes;
-    uint8_t sent_type;
-    signature sent_sig;
-
-    /* The post's own. */
-    _Atomic int state;
-    uint8_t stage;
-    uint32_t ticket;
-    size_t moved_bytes;
-    struct letter *next;
-} letter;
+/* Its letters have all finished or been cancelled. */
+void post_destroy(post *p);
 
 void post_send(post *p, letter *l);
 void post_receive(post *p, letter *l);
@@ -48,8 +21,27 @@ bool post_progress(post *p);
 /* Takes back a letter in any state. Afterwards nothing touches it or its data. */
 void post_cancel(post *p, letter *l);
 
-static inline letter_state letter_poll(const letter *l)
-{
-    /* Pairs with the release in letter_finish(). */
-    return (letter_state)atomic_load_explicit(&l->state, memory_order_acquire);
-}
+/* Takes back a receive only if no message has matched it, and returns whether it did. */
+bool post_cancel_unmatched(post *p, letter *l);
+
+/* How many bytes of a pending letter have moved, roughly, and its peer so far. */
+size_t post_inspect(post *p, const letter *l, int *peer);
+
+/* The job's `connected` event. */
+void post_connected(post *p, int peer, int fd);
+
+/* Rings when something may have arrived or left. Call post_prepare_sleep() after arming it. */
+bell *post_bell(post *p);
+void post_prepare_sleep(post *p);
+
+/* Fails when the way to `peer` could not be made or has closed; for POST_ANY_PEER, when no way in can be made. */
+tutti_status post_check(post *p, int peer);
+
+/* Whether all that was sent has left this host, so that closing the post loses nothing. */
+bool post_is_flushed(post *p);
+
+/* Drops the messages of `context` that nobody received. If one was a collective's, tells whose, and returns true. */
+bool post_forget(post *p, uint64_t context, int *peer, signature *sig);
+
+/* "shm", "tcp" or "ucx". */
+const char *post_transport(const post *p, int peer);

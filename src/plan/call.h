@@ -84,6 +84,24 @@ static inline bool signature_equal(const signature *a, const signature *b)
     return memcmp(a, b, sizeof *a) == 0;
 }
 
+/* Whether an exchange moves a block from one rank to the other. */
+static inline bool call_moves(const call *c, int from, int to)
+{
+    const call_shape *shape = &call_shapes[c->sig.kind];
+    return (!shape->from_root || from == c->sig.root) && (!shape->to_root || to == c->sig.root);
+}
+
+/* The elements of the longest block of `src` among `size`. */
+static inline size_t call_longest_src(const call *c, int size)
+{
+    if (!c->src_blocks)
+        return c->count;
+    size_t longest = 0;
+    for (int peer = 0; peer < size; peer++)
+        longest = size_max(longest, c->src_blocks[peer].count);
+    return longest;
+}
+
 /* The part of `src` that goes to `peer`, and the part of `dst` that comes from it. */
 static inline block call_src_block(const call *c, int peer)
 {

@@ -1,0 +1,35 @@
+#include "base/wait.h"
+
+#include "base/clock.h"
+
+#include <sched.h>
+
+/* A yield that finds nobody else to run takes a fraction of a microsecond. With a core of its own a rank stays up
+ * for about a millisecond, since waking costs tens of microseconds; without one it must not burn a CPU quota. */
+enum { YIELDS = 4000, CROWDED_YIELDS = 300 };
+
+#define SHORTEST_SLEEP_NS (100 * MICROSECOND_NS)
+#define LONGEST_SLEEP_NS (25 * MILLISECOND_NS)
+
+wait_stage waiter_yield(waiter *w)
+{
+    if (w->pauses >= (w->crowded ? CROWDED_YIELDS : WAIT_SPINS + YIELDS))
+        return WAIT_TIRED;
+    w->pauses++;
+    sched_yield();
+    return WAIT_YIELDED;
+}
+
+void waiter_sleep(waiter *w, bell *b, int64_t deadline_ns)
+{
+    int64_t now_ns = clock_now_ns();
+    if (w->armed != b || !atomic_load(&b->armed)) {
+        w->armed = b;
+        w->armed_ns = now_ns;
+        bell_arm(b);
+        return;
+    }
+    size_t duration_ns = size_clamp((size_t)(now_ns - w->armed_ns) / 8, SHORTEST_SLEEP_NS, LONGEST_SLEEP_NS);
+    if (deadline_ns > now_ns)
+        bell_sleep(b, (int64_t)size_min(duration_ns, (size_t)(deadline_ns - now_ns)));
+}

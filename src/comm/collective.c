@@ -1,0 +1,166 @@
+/* A collective as a task: it takes the next number, and runs on the host's team or as a schedule. */
+#include "base/log.h"
+#include "comm/task.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static ALWAYS_INLINE void take_number(task *t)
+{
+    t->number = ++t->comm->number;
+    t->call.sig.number = (uint32_t)t->number;
+}
+
+static ALWAYS_INLINE bool is_doomed(const task *t)
+{
+    return unlikely(ledger_failed_from(t->comm->ledger) - 1 < t->number);
+}
+
+static ALWAYS_INLINE void add(_Atomic uint64_t *total, uint64_t more)
+{
+    atomic_store_explicit(total, atomic_load_explicit(total, memory_order_relaxed) + more, memory_order_relaxed);
+}
+
+static ALWAYS_INLINE progress count_if_done(task *t, progress made)
+{
+    if (made != PROGRESS_DONE)
+        return made;
+    tutti_comm *comm = t->comm;
+    ledger_finish_call(comm->entry, t->number);
+    add(&comm->collective_totals.calls, 1);
+    add(&comm->collective_totals.steps, t->tally.steps);
+    add(&comm->collective_totals.bytes_sent, t->tally.bytes_sent);
+    add(&comm->collective_totals.bytes_received, t->tally.bytes_received);
+    add(&comm->collective_totals.folds, t->tally.folds);
+    atomic_store_explicit(&comm->last_algorithm, t->algorithm_name, memory_order_relaxed);
+    atomic_store_explicit(&comm->last_transport, t->transport, memory_order_relaxed);
+    return made;
+}
+
+static COLD void explain(const task *t)
+{
+    const tutti_comm *comm = t->comm;
+    const signature *sig = &t->call.sig;
+    if (comm->rank != 0 || !job_settings(comm->endpoint->job)->log)
+        return;
+    const char *reason = comm->team ? "its choice for this size on one host" : "the cheapest in the cost model";
+    for (int i = 0; i < comm->options.tune.rule_count; i++) {
+        const tune_rule *rule = &comm->options.tune.rules[i];
+        if (tune_rule_matches(rule, sig) && rule->algorithm == t->algorithm)
+            reason = "as forced";
+    }
+    log_line("%s on \"%s\": %zu x %s, %d ranks: %s over %s, %s", t->kind->describe(t).text, comm->options.name,
+             t->call.count, fold_types[sig->type].name, comm->size, t->algorithm_name, t->transport, reason);
+}
+
+static ALWAYS_INLINE void note_choice(task *t)
+{
+    t->algorithm_name = algorithm_names[t->algorithm];
+    t->transport = t->comm->transport;
+    if (unlikely(t->comm->observed))
+        explain(t);
+}
+
+static progress start_schedule(task *t)
+{
+    tutti_comm *comm = t->comm;
+    endpoint *e = comm->endpoint;
+    t->algorithm = ALGORITHM_COUNT;
+    if (!comm->runner && runner_create(e->job, e->post, comm->context, comm->rank, comm->size, comm->members,
+                                       &comm->options.tune, &comm->runner) != TUTTI_OK)
+        return PROGRESS_FAILED;
+    algorithm chosen;
+    if (runner_start(comm->runner, &t->call, &t->tally, &chosen) != TUTTI_OK)
+        return PROGRESS_FAILED;
+    t->algorithm = chosen;
+    note_choice(t);
+    return runner_advance(comm->runner);
+}
+
+static progress start(task *t)
+{
+    tutti_comm *comm = t->comm;
+    take_number(t);
+    if (is_doomed(t)) {
+        t->algorithm = ALGORITHM_COUNT;
+        comm_raise(comm, &t->call.sig);
+        return PROGRESS_FAILED;
+    }
+    ledger_start_call(comm->entry, t->number, &t->call.sig);
+    t->algorithm = likely(comm->team) ? team_choose(comm->team, &t->call) : ALGORITHM_FIRST_SCHEDULE;
+    if (unlikely(t->algorithm >= ALGORITHM_FIRST_SCHEDULE))
+        return count_if_done(t, start_schedule(t));
+    note_choice(t);
+    return count_if_done(t, team_start(comm->team, &t->call, t->algorithm, &t->tally));
+}
+
+static progress advance(task *t)
+{
+    tutti_comm *comm = t->comm;
+    /* Looked at first, so that what was sent before the failure still counts. */
+    bool doomed = is_doomed(t);
+    progress made = t->algorithm < ALGORITHM_FIRST_SCHEDULE ? team_advance(comm->team) : runner_advance(comm->runner);
+    if (doomed && made < PROGRESS_DONE) {
+        comm_raise(comm, &t->call.sig);
+        return PROGRESS_FAILED;
+    }
+    return count_if_done(t, made);
+}
+
+/* A rank that refused this call sends its next one instead, which says less than its ledger does. */
+static void look_for_refusal(task *t)
+{
+    failure found = *failure_last();
+    if (found.status != TUTTI_MISMATCH || watch_refusal(t) == TUTTI_OK)
+        failure_raise(&found);
+}
+
+static void cancel(task *t)
+{
+    tutti_comm *comm = t->comm;
+    look_for_refusal(t);
+    comm_fail(comm, t->number, &t->call.sig);
+    if (t->algorithm < ALGORITHM_FIRST_SCHEDULE)
+        team_cancel(comm->team);
+    else if (t->algorithm < ALGORITHM_COUNT)
+        runner_cancel(comm->runner);
+    comm_raise(comm, &t->call.sig);
+}
+
+static tutti_status watch(task *t, int64_t now_ns)
+{
+    tutti_comm *comm = t->comm;
+    int rank = t->algorithm < ALGORITHM_FIRST_SCHEDULE ? team_awaited(comm->team) : runner_awaited(comm->runner);
+    return watch_wait(t, (awaited){.rank = rank, .sig = &t->call.sig}, now_ns);
+}
+
+static bell *bell_of(task *t)
+{
+    return t->algorithm < ALGORITHM_FIRST_SCHEDULE ? &t->comm->ledger->bell : task_post_bell(t);
+}
+
+static task_text describe(const task *t)
+{
+    task_text described;
+    snprintf(described.text, sizeof described.text, "%s #%" PRIu64, signature_name(&t->call.sig), t->number);
+    return described;
+}
+
+const task_kind collective_kind = {.start = start,
+                                   .advance = advance,
+                                   .cancel = cancel,
+                                   .watch = watch,
+                                   .bell = bell_of,
+                                   .describe = describe,
+                                   .is_collective = true,
+                                   .repeats = true};
+
+/* `storage` holds the reason. */
+static progress start_refusal(task *t)
+{
+    take_number(t);
+    ledger_refuse_call(t->comm->entry, t->number, &t->call.sig, t->storage ? t->storage : "");
+    return PROGRESS_DONE;
+}
+
+const task_kind refusal_kind = {.start = start_refusal, .describe = describe};

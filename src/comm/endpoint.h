@@ -1,0 +1,47 @@
+/* What all of one rank's communicators in a job share: its post, its control messages and its trace. */
+#pragma once
+
+#include "base/trace.h"
+#include "comm/agreement.h"
+#include "net/post.h"
+
+#include <pthread.h>
+
+enum { TOMBSTONE_COUNT = 1024 };
+
+/* A destroyed communicator, for ranks that still ask. */
+typedef struct {
+    uint64_t context;
+    uint64_t finished;
+} tombstone;
+
+typedef struct endpoint {
+    job *job;
+    int rank; /* in the job */
+    post *post;
+    assembly *assembly;
+    trace *trace; /* or null */
+    atomic_int references;
+
+    pthread_mutex_t lock;
+    LIST_HEAD(, tutti_comm) comms;
+    atomic_int comm_count;
+    size_t buried_count;
+    tombstone tombstones[TOMBSTONE_COUNT];
+} endpoint;
+
+/* Takes over the rank's hold on `j`, also on failure. The caller holds one reference. */
+tutti_status endpoint_create(job *j, int rank, endpoint **out);
+void endpoint_hold(endpoint *e);
+void endpoint_release(endpoint *e);
+
+/* A communicator is listed from when it is established until it leaves. */
+void endpoint_enter(endpoint *e, tutti_comm *comm);
+void endpoint_exit(endpoint *e, tutti_comm *comm);
+
+/* Counts `context` as a communicator that this rank has left after `finished` calls. */
+void endpoint_bury(endpoint *e, uint64_t context, uint64_t finished);
+
+/* These two need the lock. */
+tutti_comm *endpoint_find(endpoint *e, uint64_t context);
+const tombstone *endpoint_find_buried(const endpoint *e, uint64_t context);

@@ -1,0 +1,22 @@
+/* A communicator's queue of tasks that did not stay on a stack. Any thread that holds the communicator may drive it. */
+#pragma once
+
+#include "comm/task.h"
+
+/* Whether a task may run on the caller's stack without overtaking. */
+static inline bool lane_is_clear_for(const task *t)
+{
+    /* Pairs with the decrement in retire(), so that the caller sees the team as the last task left it. */
+    return t->kind->is_message ||
+           (!atomic_load_explicit(&t->comm->lane.ordered_count, memory_order_acquire) && !t->kind->needs_lane);
+}
+
+/* Queues a task, and starts it if it is its turn. */
+void lane_add(task *t);
+
+/* Advances what can advance, unless another thread is at it; with `watch`, also looks into what cannot.
+ * Returns whether anything moved. */
+bool lane_advance(tutti_comm *comm, bool watch);
+
+/* Where to sleep for the lane's tasks; null if it has none, or is busy. */
+bell *lane_bell(tutti_comm *comm);

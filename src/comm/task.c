@@ -1,0 +1,149 @@
+#include "comm/task.h"
+
+#include "base/clock.h"
+#include "base/wait.h"
+
+#include <stdlib.h>
+
+#define FIRST_LOOK_NS MILLISECOND_NS
+#define LAST_LOOK_NS (100 * MILLISECOND_NS)
+
+tutti_status task_keep(task *from, task *to)
+{
+    *to = *from;
+    to->started = false;
+    to->sibling = NULL;
+    to->request = NULL;
+    to->group = NULL;
+    if (from->kind == &collective_kind) {
+        call *c = &to->call;
+        if (c->fold) {
+            to->fold = *c->fold;
+            c->fold = &to->fold;
+        }
+        if (c->src_blocks || c->dst_blocks) {
+            size_t size = (size_t)from->comm->size;
+            block *blocks = to->storage = malloc(2 * size * sizeof(block));
+            if (!blocks)
+                return fail_memory();
+            c->src_blocks = c->src_blocks ? memcpy(blocks, c->src_blocks, size * sizeof(block)) : NULL;
+            c->dst_blocks = c->dst_blocks ? memcpy(blocks + size, c->dst_blocks, size * sizeof(block)) : NULL;
+        }
+    }
+    from->storage = NULL;
+    return TUTTI_OK;
+}
+
+static COLD void observe(const task *t, const char *problem)
+{
+    const tutti_comm *comm = t->comm;
+    const endpoint *e = comm->endpoint;
+    task_text name = t->kind->describe(t);
+    if (e->trace)
+        trace_add(e->trace, &(trace_event){.name = name.text,
+                                           .track = comm->options.name,
+                                           .track_id = comm->serial,
+                                           .overlaps = t->kind->is_message,
+                                           .start_ns = t->started_ns,
+                                           .algorithm = t->algorithm_name,
+                                           .bytes_sent = t->tally.bytes_sent,
+                                           .bytes_received = t->tally.bytes_received,
+                                           .problem = problem});
+}
+
+static ALWAYS_INLINE void end_stall(task *t)
+{
+    if (unlikely(t->stall.since_ns)) {
+        t->stall.since_ns = 0;
+        if (t->comm->entry)
+            ledger_end_stall(t->comm->entry);
+    }
+}
+
+static COLD void settle_failure(task *t)
+{
+    t->kind->cancel(t);
+    failure_prefix("%s on \"%s\"", t->kind->describe(t).text, t->comm->options.name);
+    if (t->started_ns)
+        observe(t, failure_last()->text);
+}
+
+static ALWAYS_INLINE progress settle(task *t, progress made)
+{
+    if (made == PROGRESS_NONE)
+        return made;
+    end_stall(t);
+    if (unlikely(made == PROGRESS_FAILED))
+        settle_failure(t);
+    else if (unlikely(t->started_ns) && made == PROGRESS_DONE)
+        observe(t, NULL);
+    return made;
+}
+
+static ALWAYS_INLINE progress start(task *t)
+{
+    t->tally = (tally){0};
+    t->algorithm_name = "none";
+    t->transport = "none";
+    t->stall.since_ns = 0;
+    t->started_ns = unlikely(t->comm->observed) ? clock_now_ns() : 0;
+    return settle(t, t->kind->start(t));
+}
+
+progress task_start(task *t)
+{
+    return start(t);
+}
+
+progress task_advance(task *t)
+{
+    return settle(t, t->kind->advance(t));
+}
+
+progress task_watch(task *t, int64_t timeout_ms)
+{
+    stall *s = &t->stall;
+    int64_t now_ns = clock_now_ns();
+    if (!s->since_ns)
+        *s = (stall){.since_ns = now_ns, .next_look_ns = now_ns + FIRST_LOOK_NS};
+    if (now_ns < s->next_look_ns && now_ns < clock_after(s->since_ns, timeout_ms))
+        return PROGRESS_NONE;
+    s->timeout_ms = timeout_ms;
+    s->next_look_ns = now_ns + (int64_t)size_clamp((size_t)(now_ns - s->since_ns) / 4, FIRST_LOOK_NS, LAST_LOOK_NS);
+    return t->kind->watch(t, now_ns) == TUTTI_OK ? PROGRESS_NONE : settle(t, PROGRESS_FAILED);
+}
+
+bell *task_post_bell(task *t)
+{
+    return post_bell(comm_post(t->comm));
+}
+
+/* What a blocking call does once spinning has not helped. */
+static progress rest(task *t, waiter *w, wait_stage stage)
+{
+    tutti_comm *comm = t->comm;
+    comm_idle(comm);
+    if (stage != WAIT_TIRED)
+        return PROGRESS_NONE;
+    if (task_watch(t, t->timeout_ms) == PROGRESS_FAILED)
+        return PROGRESS_FAILED;
+    comm_sleep(comm, w, t->kind->bell(t), NEVER_NS);
+    return PROGRESS_NONE;
+}
+
+tutti_status task_run(task *t)
+{
+    progress made = start(t);
+    waiter w = waiter_start(t->comm->crowded);
+    while (made < PROGRESS_DONE) {
+        wait_stage stage = WAIT_SPUN;
+        if (made == PROGRESS_MADE || (t->kind->is_message && post_progress(comm_post(t->comm))))
+            waiter_refresh(&w);
+        else
+            stage = waiter_pause(&w);
+        made = settle(t, t->kind->advance(t));
+        if (unlikely(stage != WAIT_SPUN) && made == PROGRESS_NONE)
+            made = rest(t, &w, stage);
+    }
+    return likely(made == PROGRESS_DONE) ? TUTTI_OK : failure_last()->status;
+}

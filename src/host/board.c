@@ -1,0 +1,83 @@
+/* The parts of a step that a tiny call does not need. */
+#include "host/board.h"
+
+/* A one-way transfer goes in several pieces, so that reading overlaps writing, unless ranks take turns on a core. */
+static size_t outbox_piece_bytes(const team *t, size_t pieces)
+{
+    size_t room = OUTBOX_PART_BYTES / pieces / LINE_BYTES * LINE_BYTES;
+    return t->facts.crowded ? room : size_min(room, size_clamp(t->piece_bytes / 8, 4 * KIB, 64 * KIB));
+}
+
+void board_plan_rounds(team *t, place roomy, size_t pieces)
+{
+    size_t room = roomy == PLACE_CELLS ? t->cell_bytes : outbox_piece_bytes(t, pieces);
+    t->place = roomy;
+    if (t->sig.form == FORM_V || t->piece_bytes > room) {
+        t->chunk = size_max(room / t->item_bytes, 1);
+        if (t->chunk > LINE_BYTES)
+            t->chunk -= t->chunk % LINE_BYTES;
+    }
+    t->piece_bytes = round_up(t->chunk * t->item_bytes, LINE_BYTES);
+}
+
+bool board_await_closed(team *t, uint64_t step)
+{
+    if (t->all_closed >= step)
+        return true;
+    for (; t->laggard < t->size; t->laggard++) {
+        /* Pairs with the release in step_close(). */
+        const desk *d = &t->board->desks[t->laggard];
+        if (t->laggard != t->rank && atomic_load_explicit(&d->closed, memory_order_acquire) < step)
+            return false;
+    }
+    t->laggard = 0;
+    t->all_closed = step;
+    return true;
+}
+
+bool board_reserve_outbox(team *t)
+{
+    size_t bytes = t->piece_bytes * (t->personal ? (size_t)t->size - 1 : 1);
+    if (t->outbox_used + bytes > OUTBOX_PART_BYTES) {
+        int next = (t->outbox_part + 1) % OUTBOX_PARTS;
+        if (!board_await_closed(t, t->outbox_steps[next]))
+            return false;
+        t->outbox_part = next;
+        t->outbox_used = 0;
+    }
+    t->outbox_offset = (size_t)t->outbox_part * OUTBOX_PART_BYTES + t->outbox_used;
+    t->outbox_used += bytes;
+    t->outbox_steps[t->outbox_part] = t->step;
+    return true;
+}
+
+progress board_disagree(team *t, int peer)
+{
+    signature_fail(t->rank, &t->sig, peer, &note_of(t, peer)->sig);
+    return PROGRESS_FAILED;
+}
+
+void board_write_headings(team *t)
+{
+    for (int peer = 0; peer < t->size; peer++)
+        *cell_heading(t, t->rank, peer) = call_src_block(t->call, peer);
+}
+
+tutti_status board_check_counts(team *t)
+{
+    if (t->step != t->first_step)
+        return TUTTI_OK;
+    const call *c = t->call;
+    for (int peer = 0; peer < t->size; peer++) {
+        if (peer == t->rank)
+            continue;
+        t->length = size_max(t->length, note_of(t, peer)->longest);
+        if (!call_moves(c, peer, t->rank))
+            continue;
+        size_t given = cell_heading(t, peer, t->rank)->count;
+        size_t expected = call_dst_block(c, peer).count;
+        if (given != expected)
+            return signature_fail_count(&c->sig, peer, given, t->rank, expected);
+    }
+    return TUTTI_OK;
+}

@@ -1,0 +1,207 @@
+/* The memory that a team shares, and the steps in which its ranks use it.
+ *
+ * All ranks count the same steps. In a step a rank may *give*: put data somewhere and post a note that says so. Then
+ * it hears the notes of the ranks that it needs, checks their signatures, *takes* their data, and closes the step.
+ * The data lies in one of four places:
+ *
+ *   note    Tiny data rides in the cache line of the note itself.
+ *   cells   When everybody hears everybody, each pair has two cells and swaps them at every use, so a rank writes
+ *           into the lines that it last read. There are two banks of cells, used in turn: hearing everybody in one
+ *           bank proves that the other is free, so nobody ever waits for room.
+ *   outbox  Otherwise a rank writes into a ring of its own, and may run ahead of its readers until that is full.
+ *   loan    A large buffer that peers can reach is not copied at all: the note says where it is.
+ *
+ * Ranks whose calls disagree cannot spoil what others read: only its owner writes an outbox, and cells are read only
+ * after all signatures were heard to agree. */
+#pragma once
+
+#include "base/failure.h"
+#include "host/team.h"
+#include "memory/heap.h"
+
+enum {
+    NOTE_DATA_BYTES = 32,
+    NOTE_DEPTH = 64, /* how many steps a rank may run ahead */
+    OUTBOX_PARTS = 4,
+    CLIMB_RADIX = 8,
+    CLIMB_BYTES = 4096, /* of partials, at most */
+};
+
+#define OUTBOX_PART_BYTES (256 * KIB)
+
+typedef struct {
+    _Alignas(LINE_BYTES) _Atomic uint32_t step; /* its low bits */
+    uint32_t outbox_offset;
+    signature sig;
+    union {
+        char data[NOTE_DATA_BYTES];
+        struct {
+            heap_range range; /* within one process, none */
+            uint64_t lent;    /* 0, or 1 + where `src` is: an address, or a position in `range` */
+            uint64_t longest; /* in a `v` form, the longest block that this rank gives */
+        };
+    };
+} note;
+
+/* What one rank writes and the others read. */
+typedef struct {
+    note notes[NOTE_DEPTH];
+    _Alignas(APART_BYTES) _Atomic uint64_t closed; /* the last step that it has closed */
+    _Alignas(APART_BYTES) atomic_bool borrowing;   /* it is reading a loan just now */
+} desk;
+
+typedef struct {
+    _Alignas(APART_BYTES) _Atomic uint64_t recalled; /* from this step on, loans may be gone; 0 for none */
+    desk desks[];
+} board;
+
+/* Where a peer's `src` is, in the call that began with `first_step`. */
+typedef struct {
+    uint64_t first_step;
+    const char *src;
+} loan;
+
+typedef enum { PLACE_NOTE, PLACE_CELLS, PLACE_OUTBOX } place;
+typedef enum { PHASE_GIVE, PHASE_TAKE, PHASE_LINGER } phase;
+
+struct team {
+    _Alignas(APART_BYTES) team_facts facts;
+    int rank;
+    int size;
+    board *board;
+    char *cells;
+    char *outboxes;
+    size_t cell_bytes;
+    size_t stream_bytes; /* outputs from this size on are written past the caches */
+
+    /* Between calls. */
+    uint64_t step;       /* the current one; after a call, its last */
+    uint64_t all_closed; /* every rank is known to have closed this step */
+    size_t bank;
+    bool swapped;       /* whether this bank's pairs have changed cells */
+    bool other_swapped; /* and the other's */
+    int outbox_part;
+    size_t outbox_used;                  /* of that part */
+    uint64_t outbox_steps[OUTBOX_PARTS]; /* the last to use each part */
+
+    /* The running call. */
+    progress (*advance)(team *t);
+    const call *call;
+    tally *tally;
+    signature sig;
+    size_t item_bytes; /* of a value as it is given */
+    size_t position;   /* the elements of each block that earlier rounds moved */
+    size_t length;     /* the elements of the longest block */
+    size_t chunk;      /* the elements of each block that one round moves */
+    uint64_t first_step;
+    bool stream;
+    bool lends;
+    bool borrows;
+    heap_range lent_range;
+    uint64_t lent;
+
+    /* The current step. */
+    phase phase;
+    place place;
+    bool personal; /* each peer is given a piece of its own */
+    bool mid_round;      /* another step of the same round follows */
+    size_t taker_count;  /* the peers that hear this rank */
+    size_t taken_offset; /* outside `v` forms: where in a peer's `src`, past `position`, this rank's piece lies */
+    size_t piece_bytes; /* room for one piece */
+    size_t outbox_offset;
+    const int *givers; /* whom it takes from; may include this rank */
+    int giver_count;
+    int heard;
+    int laggard; /* the first rank not known to have closed the step that is waited for */
+
+    size_t slice; /* the elements that each rank folds in this round */
+    int span; /* of the blocks that a climb has folded so far */
+    int siblings[CLIMB_RADIX];
+    int *everyone;        /* 0 .. size-1 */
+    const void **sources; /* room for a fold's */
+    bool *is_peer;
+    loan *loans; /* per rank */
+    heap_views views;
+    char *partial; /* CLIMB_BYTES */
+};
+
+/* ---- Where things are ---- */
+
+static inline note *note_of(const team *t, int rank)
+{
+    return &t->board->desks[rank].notes[t->step % NOTE_DEPTH];
+}
+
+/* Cells are spaced by an odd number of lines, to spread over the cache's sets. */
+static inline size_t cell_stride(size_t cell_bytes)
+{
+    return cell_bytes + (size_t)17 * LINE_BYTES;
+}
+
+static inline char *cell_of(const team *t, int from, int to)
+{
+    size_t size = (size_t)t->size;
+    size_t row = (size_t)(t->swapped ? to : from);
+    size_t column = (size_t)(t->swapped ? from : to);
+    return t->cells + ((t->bank * size + row) * size + column) * cell_stride(t->cell_bytes) + LINE_BYTES;
+}
+
+/* In a `v` form, the line before a cell says which block of its `src` the giver means. */
+static inline block *cell_heading(const team *t, int from, int to)
+{
+    return (block *)(cell_of(t, from, to) - LINE_BYTES);
+}
+
+/* What everybody reads goes into a neighbour's cell: the one that the neighbour filled at the bank's last use. */
+static inline int neighbour_of(const team *t, int rank)
+{
+    if (t->swapped)
+        return rank ? rank - 1 : t->size - 1;
+    return rank + 1 < t->size ? rank + 1 : 0;
+}
+
+/* The piece that `from` gives to `to` in this step, unless it lends. */
+static inline char *piece_of(const team *t, int from, int to)
+{
+    if (t->place == PLACE_CELLS)
+        return cell_of(t, from, t->personal ? to : neighbour_of(t, from));
+    size_t skipped = t->personal ? (size_t)(to - (to > from)) * t->piece_bytes : 0;
+    if (t->place == PLACE_NOTE)
+        return note_of(t, from)->data + skipped;
+    size_t offset = from == t->rank ? t->outbox_offset : note_of(t, from)->outbox_offset;
+    return t->outboxes + (size_t)from * OUTBOX_PARTS * OUTBOX_PART_BYTES + offset + skipped;
+}
+
+/* How many elements of a block of `count` this round moves. */
+static inline size_t round_count(const team *t, size_t count)
+{
+    return count > t->position ? size_min(count - t->position, t->chunk) : 0;
+}
+
+/* ---- board.c ---- */
+
+void board_plan_rounds(team *t, place roomy, size_t pieces);
+bool board_await_closed(team *t, uint64_t step);
+bool board_reserve_outbox(team *t);
+COLD progress board_disagree(team *t, int peer);
+
+void board_write_headings(team *t);
+
+/* Reads the headings and notes of a `v` form's round: checks what each peer gives against what this rank expects of
+ * it, and learns the call's length. */
+tutti_status board_check_counts(team *t);
+
+/* ---- loan.c ---- */
+
+/* Lends `src` for this call if that is possible and pays. Not for a `src` that is overwritten while peers read. */
+void loan_offer(team *t);
+tutti_status loan_borrow(team *t, int from, const void **piece);
+tutti_status loan_return(team *t);
+void loan_recall(team *t);
+
+/* ---- The algorithms: each sets up a call, and advances it once ---- */
+
+progress exchange_start(team *t);
+progress flat_start(team *t);
+progress slices_start(team *t);
+progress climb_start(team *t);

@@ -1,0 +1,42 @@
+/* Runs the collectives of a communicator whose ranks all share memory, one call at a time, for one rank. */
+#pragma once
+
+#include "base/bell.h"
+#include "base/progress.h"
+#include "memory/arena.h"
+#include "plan/tune.h"
+
+typedef struct team team;
+
+enum { TEAM_MAX_RANKS = 2048 };
+
+/* All ranks of a team pass the same facts, but for `rank`. What they point to outlives the team. */
+typedef struct {
+    int rank;
+    int size;
+    void *shared; /* team_shared_bytes() of zeroes, aligned to APART_BYTES */
+    bell *bell;   /* rung whenever this rank has news */
+    arena *arena;
+    const tune *tune;
+    bool one_process;
+    bool crowded;
+} team_facts;
+
+/* Grows with `size`. Only the part that calls need is ever touched. */
+size_t team_shared_bytes(int size);
+
+tutti_status team_create(const team_facts *facts, team **out);
+void team_destroy(team *t);
+
+/* Alike on all ranks. For a call that is left to a schedule, it is ALGORITHM_FIRST_SCHEDULE or later. */
+algorithm team_choose(const team *t, const call *c);
+
+/* Starts a call and advances it once. `c` and `counted` stay put until it has ended. */
+progress team_start(team *t, const call *c, algorithm chosen, tally *counted);
+progress team_advance(team *t);
+
+/* Ends a running or failed call. Afterwards nothing touches its buffers, and the team is of no more use. */
+void team_cancel(team *t);
+
+/* A rank that the running call waits for. */
+int team_awaited(const team *t);
