@@ -14,6 +14,7 @@ enum { EXIT_USAGE = 2 };
 int run_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
 int plan_main(int argc, char **argv);
+int status_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 
 /* These print "tutti NAME: ..." to standard error. die() then exits with a failure. */

@@ -12,6 +12,7 @@ static const struct {
     {"run", run_main, "Start the ranks of a program on this host"},
     {"bench", bench_main, "Time collectives and check their results"},
     {"plan", plan_main, "Explain how a call would run between hosts"},
+    {"status", status_main, "Show where the ranks of a running job are"},
     {"info", info_main, "Show the version, this machine and every setting"},
 };
 

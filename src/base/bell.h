@@ -11,22 +11,22 @@
 #include <stdint.h>
 
 typedef struct {
-    _Atomic uint32_t armed;
+    _Atomic uint32_t state; /* odd while armed; a ring counts it up, so arming again cannot hide one */
 } bell;
 
 void bell_wake(bell *b);
 
-/* Returns when the bell rings, when it is not armed, on a signal, or after `duration_ns`. */
-void bell_sleep(bell *b, int64_t duration_ns);
+/* Returns once the bell has rung since bell_arm() gave `ticket`, on a signal, or after `duration_ns`. */
+void bell_sleep(bell *b, uint32_t ticket, int64_t duration_ns);
 
-static inline void bell_arm(bell *b)
+static inline uint32_t bell_arm(bell *b)
 {
-    atomic_store(&b->armed, 1);
+    return atomic_fetch_or(&b->state, 1) | 1;
 }
 
 static inline void bell_ring(bell *b)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(atomic_load_explicit(&b->armed, memory_order_relaxed)))
+    if (unlikely(atomic_load_explicit(&b->state, memory_order_relaxed) & 1))
         bell_wake(b);
 }

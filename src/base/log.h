@@ -3,6 +3,12 @@
 
 #include "base/compiler.h"
 
-/* Writes "tutti: ...\n" in one piece, with control characters made visible. Explanations go here only where
+/* Users' text with its control characters replaced, so that it cannot steer a terminal or forge a line. */
+typedef struct {
+    char text[1024];
+} printable_text;
+printable_text printable(const char *text);
+
+/* Writes "tutti: ...\n" in one piece, made printable. Explanations go here only where
  * `settings.log` is on. */
 COLD PRINTF(1) void log_line(const char *format, ...);

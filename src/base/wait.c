@@ -23,13 +23,13 @@ wait_stage waiter_yield(waiter *w)
 void waiter_sleep(waiter *w, bell *b, int64_t deadline_ns)
 {
     int64_t now_ns = clock_now_ns();
-    if (w->armed != b || !atomic_load(&b->armed)) {
+    if (w->armed != b || b->state != w->ticket) {
         w->armed = b;
         w->armed_ns = now_ns;
-        bell_arm(b);
+        w->ticket = bell_arm(b);
         return;
     }
     size_t duration_ns = size_clamp((size_t)(now_ns - w->armed_ns) / 8, SHORTEST_SLEEP_NS, LONGEST_SLEEP_NS);
     if (deadline_ns > now_ns)
-        bell_sleep(b, (int64_t)size_min(duration_ns, (size_t)(deadline_ns - now_ns)));
+        bell_sleep(b, w->ticket, (int64_t)size_min(duration_ns, (size_t)(deadline_ns - now_ns)));
 }

@@ -20,6 +20,7 @@ typedef struct {
     uint32_t pauses;
     bool crowded;
     bell *armed;
+    uint32_t ticket;
     int64_t armed_ns;
 } waiter;
 

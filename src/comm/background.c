@@ -65,7 +65,7 @@ static void *run(void *unused)
     (void)unused;
     for (int idle_ticks = 0;; idle_ticks++) {
         background.ticking = idle_ticks < TICKS;
-        bell_arm(&background.bell);
+        uint32_t ticket = bell_arm(&background.bell);
         bool noticed = atomic_exchange(&background.noticed, false);
         waiter w = waiter_start(true);
         wait_stage stage = WAIT_SPUN;
@@ -73,7 +73,7 @@ static void *run(void *unused)
             noticed = true;
         if (noticed)
             idle_ticks = 0;
-        bell_sleep(&background.bell, idle_ticks < TICKS ? TICK_NS : SECOND_NS);
+        bell_sleep(&background.bell, ticket, idle_ticks < TICKS ? TICK_NS : SECOND_NS);
     }
     return NULL;
 }

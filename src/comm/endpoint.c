@@ -4,6 +4,7 @@
 #include "base/wait.h"
 #include "comm/comm.h"
 #include "comm/control.h"
+#include "comm/report.h"
 
 #include <stdlib.h>
 
@@ -88,6 +89,7 @@ tutti_status endpoint_create(job *j, int rank, endpoint **out)
         return failure_raise(&reason);
     }
     job_attach(j, rank, &events, e);
+    report_include(e);
     *out = e;
     return TUTTI_OK;
 }
@@ -102,6 +104,7 @@ void endpoint_release(endpoint *e)
     if (atomic_fetch_sub(&e->references, 1) != 1)
         return;
     failure kept = *failure_last();
+    report_exclude(e);
     destroy(e);
     failure_raise(&kept);
 }

@@ -22,6 +22,7 @@ typedef struct endpoint {
     assembly *assembly;
     trace *trace; /* or null */
     atomic_int references;
+    LIST_ENTRY(endpoint) link; /* among those that are reported */
 
     pthread_mutex_t lock;
     LIST_HEAD(, tutti_comm) comms;

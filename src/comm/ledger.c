@@ -27,9 +27,9 @@ void ledger_refuse_call(ledger_entry *e, uint64_t number, const signature *sig, 
     ledger_finish_call(e, number);
 }
 
-void ledger_note_stall(ledger_entry *e, int64_t stalled_ns, int64_t now_ns, const suspect *s)
+void ledger_note_stall(ledger_entry *e, int64_t stalled_ns, int64_t now_ns, const wait_note *note)
 {
-    words_store(s, sizeof *s, e->suspect);
+    words_store(note, sizeof *note, e->wait);
     e->stalled_ns = stalled_ns;
     e->looked_ns = now_ns;
 }
@@ -65,7 +65,7 @@ void ledger_sight(const ledger_entry *e, uint64_t number, sighting *out)
     int64_t looked_ns = e->looked_ns;
     if (looked_ns && clock_now_ns() - looked_ns < ATTENTIVE_NS) {
         out->stalled_ms = (clock_now_ns() - e->stalled_ns) / MILLISECOND_NS;
-        words_load(e->suspect, sizeof out->suspect, &out->suspect);
+        words_load(e->wait, sizeof out->wait, &out->wait);
     }
 }
 

@@ -18,6 +18,13 @@ typedef struct {
     signature last; /* number 0 if it has made no call */
 } suspect;
 
+/* What a waiting rank tells of itself. */
+typedef struct {
+    char call[56];
+    int64_t awaited; /* or -1 */
+    suspect suspect;
+} wait_note;
+
 /* Why a communicator failed, and in which call (number 0 if in none). */
 typedef struct {
     failure failure;
@@ -31,7 +38,7 @@ typedef struct {
     signature last;
     signature asked;    /* its call of the number that was asked about; number 0 if it is not known */
     int64_t stalled_ms; /* for how long it has been waiting, or -1 */
-    suspect suspect;    /* and for whom */
+    wait_note wait;
     uint32_t presence;
     char refusal[REFUSAL_BYTES]; /* what was wrong, if `asked` was refused */
 } sighting;
@@ -48,7 +55,7 @@ typedef struct {
     _Atomic uint32_t presence;
     _Atomic int64_t stalled_ns;
     _Atomic int64_t looked_ns; /* a waiting rank that has stopped looking is itself late */
-    SHARED_WORDS(suspect, sizeof(suspect));
+    SHARED_WORDS(wait, sizeof(wait_note));
     _Atomic uint32_t refusal_number;
     SHARED_WORDS(refusal, REFUSAL_BYTES);
     atomic_flag cause_taken;
@@ -100,7 +107,7 @@ static inline uint64_t ledger_failed_from(const ledger *l)
 }
 
 void ledger_refuse_call(ledger_entry *e, uint64_t number, const signature *sig, const char *reason);
-void ledger_note_stall(ledger_entry *e, int64_t stalled_ns, int64_t now_ns, const suspect *s);
+void ledger_note_stall(ledger_entry *e, int64_t stalled_ns, int64_t now_ns, const wait_note *note);
 void ledger_end_stall(ledger_entry *e);
 
 /* The entry's call `number`; number 0 if it has not been made, or is forgotten. */

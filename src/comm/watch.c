@@ -103,9 +103,9 @@ static suspect find_suspect(const tutti_comm *comm, int rank, const sighting *se
 {
     if (!seen)
         return (suspect){.rank = rank};
-    int further = seen->stalled_ms < 0 ? -1 : seen->suspect.rank;
+    int further = seen->stalled_ms < 0 ? -1 : seen->wait.suspect.rank;
     if (further >= 0 && further < comm->size && further != comm->rank)
-        return seen->suspect;
+        return seen->wait.suspect;
     return (suspect){.rank = rank, .seen = true, .last = seen->last};
 }
 
@@ -175,7 +175,9 @@ tutti_status watch_wait(task *t, awaited what, int64_t now_ns)
             TRY(check_gone(t, rank, seen, now_ns));
         late = find_suspect(comm, rank, seen);
     }
-    ledger_note_stall(comm->entry, s->since_ns, now_ns, &late);
+    wait_note note = {.awaited = rank, .suspect = late};
+    snprintf(note.call, sizeof note.call, "%.*s", (int)sizeof note.call - 1, t->kind->describe(t).text);
+    ledger_note_stall(comm->entry, s->since_ns, now_ns, &note);
 
     if (now_ns >= clock_after(s->since_ns, s->timeout_ms))
         return fail_late(t, what, &late, s->timeout_ms);

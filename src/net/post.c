@@ -286,7 +286,8 @@ static tutti_status open_ways(post *p)
     TRY(shm_port_create(job_arena(p->job), neighbour_index(p, p->rank), p->neighbour_count, &p->port));
     if (p->neighbour_count == size)
         return TUTTI_OK;
-    return tcp_create(p->job, post_bell(p), &p->carrier);
+    bool wants_ucx = job_settings(p->job)->transport == TRANSPORT_UCX;
+    return (wants_ucx ? ucx_create : tcp_create)(p->job, post_bell(p), &p->carrier);
 }
 
 tutti_status post_create(job *j, int rank, post **out)

@@ -43,3 +43,4 @@ struct carrier {
 };
 
 tutti_status tcp_create(job *j, bell *news, carrier **out);
+tutti_status ucx_create(job *j, bell *news, carrier **out);

@@ -124,7 +124,6 @@ static tutti_status tcp_adopt(carrier *base, int fd, wire **out)
     w->tcp = (tcp *)base;
     w->fd = fd;
     w->tcp->wire_count++;
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     if (watch(w, EPOLL_CTL_ADD) != 0) {
         tutti_status status = fail_errno("cannot watch a connection");
         tcp_close(&w->base);

@@ -154,8 +154,8 @@ tutti_status build_schedule(builder *b, const recipe *r, const placement *p, con
     v->chunk = (block){chunk * r->window, r->window};
     v->out = out;
     schedule_empty(out);
-    LIST_EMPTY(b->pattern.moves);
-    LIST_EMPTY(b->cargo);
+    LIST_CLEAR(b->pattern.moves);
+    LIST_CLEAR(b->cargo);
 
     bool has_memory = values_reset(v);
     if (has_memory) {

@@ -19,6 +19,6 @@
 #define LIST_ADD(list, ...)                                                                                            \
     (LIST_RESERVE(list, (list).count + 1) ? (void)((list).items[(list).count++] = __VA_ARGS__) : (void)0)
 
-#define LIST_EMPTY(list) ((list).count = 0, (list).failed = false)
+#define LIST_CLEAR(list) ((list).count = 0, (list).failed = false)
 
 bool list_grow(void *items_address, size_t item_bytes, size_t wanted, size_t *room, bool *failed);

@@ -5,8 +5,8 @@
 void schedule_empty(schedule *s)
 {
     *s = (schedule){.steps = s->steps, .sources = s->sources};
-    LIST_EMPTY(s->steps);
-    LIST_EMPTY(s->sources);
+    LIST_CLEAR(s->steps);
+    LIST_CLEAR(s->sources);
 }
 
 void schedule_free(schedule *s)

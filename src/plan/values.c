@@ -4,8 +4,8 @@
 
 bool values_reset(values *v)
 {
-    LIST_EMPTY(v->held);
-    LIST_EMPTY(v->tiles);
+    LIST_CLEAR(v->held);
+    LIST_CLEAR(v->tiles);
     size_t count = 8 * (size_t)v->route->seats->leaves;
     if (!LIST_RESERVE(v->buckets, count))
         return false;
