@@ -4,7 +4,9 @@
 
 tutti_status check_comm_failed(const tutti_comm *comm, const char *function)
 {
-    const char *state = !comm ? "is null" : comm->closed ? "was destroyed" : "belongs to the process that forked this one";
+    const char *state = !comm          ? "is null"
+                        : comm->closed ? "was destroyed"
+                                       : "belongs to the process that forked this one";
     fail(TUTTI_INVALID_ARGUMENT, "%s: the communicator %s", function, state);
     return submit_failure();
 }

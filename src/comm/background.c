@@ -49,7 +49,8 @@ static bool serve(waiter *w, wait_stage *stage)
     tutti_comm *comm = next_neglected(NULL);
     if (!comm)
         return false;
-    for (tutti_comm *next; moved |= lane_advance(comm, *stage == WAIT_TIRED), (next = next_neglected(comm)); comm = next)
+    for (tutti_comm *next; moved |= lane_advance(comm, *stage == WAIT_TIRED), (next = next_neglected(comm));
+         comm = next)
         comm_release(comm);
     if (moved)
         waiter_refresh(w);

@@ -75,11 +75,11 @@ struct tutti_comm {
     comm_options options;
 
     endpoint *endpoint;
-    uint64_t context;   /* of its collectives' messages; the next is that of its users' */
-    int *members;       /* the job's rank for each */
-    int *ranks;         /* the reverse, with -1 for outsiders */
-    int *entry_of;      /* in the ledger; -1 on another host */
-    int *locals;        /* the reverse */
+    uint64_t context; /* of its collectives' messages; the next is that of its users' */
+    int *members;     /* the job's rank for each */
+    int *ranks;       /* the reverse, with -1 for outsiders */
+    int *entry_of;    /* in the ledger; -1 on another host */
+    int *locals;      /* the reverse */
     int local_count;
     int host_count;
     size_t shared_bytes;

@@ -68,7 +68,8 @@ bool control_sight(tutti_comm *comm, int rank, uint64_t number, int64_t interval
     }
     pthread_mutex_unlock(&e->lock);
     if (asks)
-        send_to(e, comm->members[rank], &(message){.kind = CONTROL_QUESTION, .context = comm->context, .number = number});
+        send_to(e, comm->members[rank],
+                &(message){.kind = CONTROL_QUESTION, .context = comm->context, .number = number});
     if (known && out->asked.number != (uint32_t)number)
         out->asked = out->last.number == (uint32_t)number ? out->last : (signature){0};
     return known;

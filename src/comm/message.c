@@ -30,14 +30,14 @@ static progress finish(task *t, letter_state state)
         return PROGRESS_FAILED;
     }
     if (m->envelope)
-        *m->envelope = (tutti_envelope){comm->ranks[l->peer],
-                                        l->sent_bytes / sent_type(l)->bytes};
+        *m->envelope = (tutti_envelope){comm->ranks[l->peer], l->sent_bytes / sent_type(l)->bytes};
     if (state == LETTER_REJECTED)
         return reject(t, comm->ranks[l->peer]);
 
     t->algorithm_name = "message";
     t->transport = post_transport(comm_post(comm), l->peer);
-    t->tally = (tally){.steps = 1, .bytes_sent = m->sends ? l->bytes : 0, .bytes_received = m->sends ? 0 : l->sent_bytes};
+    t->tally =
+        (tally){.steps = 1, .bytes_sent = m->sends ? l->bytes : 0, .bytes_received = m->sends ? 0 : l->sent_bytes};
     atomic_fetch_add_explicit(&comm->message_totals.calls, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(m->sends ? &comm->message_totals.bytes_sent : &comm->message_totals.bytes_received,
                               t->tally.bytes_sent + t->tally.bytes_received, memory_order_relaxed);
@@ -50,7 +50,8 @@ static progress finish(task *t, letter_state state)
 static bool is_doomed(const task *t)
 {
     const ledger *l = t->comm->ledger;
-    return unlikely(ledger_failed_from(l)) && (t->message.sends || ledger_cause(l)->failure.status != TUTTI_RANK_FAILED);
+    return unlikely(ledger_failed_from(l)) &&
+           (t->message.sends || ledger_cause(l)->failure.status != TUTTI_RANK_FAILED);
 }
 
 static progress advance(task *t)

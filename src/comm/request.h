@@ -12,9 +12,9 @@ struct tutti_request {
     atomic_int remaining;
 
     /* What it carries. Only its user's thread touches these. */
-    task *tasks;         /* those that it owns, by `sibling` */
-    bool recorded;       /* it can be started, even with no task */
-    tutti_comm **comms;  /* held, to be driven */
+    task *tasks;        /* those that it owns, by `sibling` */
+    bool recorded;      /* it can be started, even with no task */
+    tutti_comm **comms; /* held, to be driven */
     int comm_count;
     int comm_capacity;
     tutti_comm *only_comm;

@@ -79,7 +79,8 @@ tutti_status submit_refusal(task *t)
     free(t->storage);
     t->storage = NULL;
     failure_raise(&reason);
-    failure_prefix("%s on \"%s\", rank %d", t->kind->is_collective ? signature_name(&t->call.sig) : t->kind->describe(t).text,
+    failure_prefix("%s on \"%s\", rank %d",
+                   t->kind->is_collective ? signature_name(&t->call.sig) : t->kind->describe(t).text,
                    comm->options.name, comm->rank);
     failure_blame(comm->rank);
     return submit_failure();

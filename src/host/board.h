@@ -103,11 +103,11 @@ struct team {
     /* The current step. */
     phase phase;
     place place;
-    bool personal; /* each peer is given a piece of its own */
+    bool personal;       /* each peer is given a piece of its own */
     bool mid_round;      /* another step of the same round follows */
     size_t taker_count;  /* the peers that hear this rank */
     size_t taken_offset; /* outside `v` forms: where in a peer's `src`, past `position`, this rank's piece lies */
-    size_t piece_bytes; /* room for one piece */
+    size_t piece_bytes;  /* room for one piece */
     size_t outbox_offset;
     const int *givers; /* whom it takes from; may include this rank */
     int giver_count;
@@ -115,7 +115,7 @@ struct team {
     int laggard; /* the first rank not known to have closed the step that is waited for */
 
     size_t slice; /* the elements that each rank folds in this round */
-    int span; /* of the blocks that a climb has folded so far */
+    int span;     /* of the blocks that a climb has folded so far */
     int siblings[CLIMB_RADIX];
     int *everyone;        /* 0 .. size-1 */
     const void **sources; /* room for a fold's */

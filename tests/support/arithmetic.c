@@ -106,7 +106,9 @@ static uint64_t encode(const format *f, double value)
 /* One operation on f32 values, done in f64 and rounded again, gives f32's own result. */
 static double rounded(const format *f, double value)
 {
-    return f->bytes == 8 ? value : (float)value;
+    /* Volatile, because gcc 12 drops the round trip when it vectorises this. */
+    volatile float single = (float)value;
+    return f->bytes == 8 ? value : single;
 }
 
 /* ---- Elements ---- */
