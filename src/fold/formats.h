@@ -49,11 +49,12 @@ LANE_FUNCTION u64s e4m3_from_halves(u64s bits)
     return shorten((u64s)scaled_f16_to_e4m3((u16s)bits), 2, 1);
 }
 
-/* `widened` is an expression of `bits`, and `narrowed` one of `value`. A lane holds `element_bytes` of an element. */
-#define FORMAT(format, lanes, scalar, element_bytes, product, widened, narrowed)                                       \
+/* `widened` is an expression of `bits`, and `narrowed` one of `value`. A partial is `growth` times an element's size.
+ */
+#define FORMAT(format, lanes, scalar, growth, product, widened, narrowed)                                              \
     typedef lanes format##_lanes;                                                                                      \
     typedef scalar format##_scalar;                                                                                    \
-    enum { format##_GROWTH = sizeof(scalar) / (element_bytes), format##_STEP = sizeof(lanes) / format##_GROWTH };      \
+    enum { format##_GROWTH = (growth), format##_STEP = sizeof(lanes) / format##_GROWTH };                              \
     LANE_FUNCTION lanes format##_widen(u64s bits)                                                                      \
     {                                                                                                                  \
         return widened;                                                                                                \
@@ -84,15 +85,15 @@ LANE_FUNCTION u64s e4m3_from_halves(u64s bits)
 #define ONE_STEP_STRIDE(format) STRIDE(format, 1, NEXT_STEP(format), format##_narrow(values[0]))
 
 #define PLAIN_FORMAT(format, lanes, scalar, product)                                                                   \
-    FORMAT(format, lanes, scalar, sizeof(scalar), product, AS(lanes, bits), AS(u64s, value))                           \
+    FORMAT(format, lanes, scalar, 1, product, AS(lanes, bits), AS(u64s, value))                                        \
     ONE_STEP_STRIDE(format)
 
 #define NARROW_FLOAT_FORMAT(format, bytes, widened, narrowed)                                                          \
-    FORMAT(format, f32s, float, bytes, MULTIPLY, widened, narrowed)
+    FORMAT(format, f32s, float, 4 / (bytes), MULTIPLY, widened, narrowed)
 
 /* An average's integers. Flipping `sign` and taking it away again extends it. */
 #define WIDE_FORMAT(format, bytes, sign)                                                                               \
-    FORMAT(format, u64s, uint64_t, bytes, MULTIPLY, (extend(bits, bytes, 8) ^ (sign)) - (sign),                        \
+    FORMAT(format, u64s, uint64_t, 8 / (bytes), MULTIPLY, (extend(bits, bytes, 8) ^ (sign)) - (sign),                  \
            shorten(value, 8, bytes))                                                                                   \
     ONE_STEP_STRIDE(format)
 

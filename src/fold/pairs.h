@@ -53,7 +53,7 @@ COMPLEX_FORMAT(c128, f64s, double, 8)
 #define LOC_FORMAT(format, width, lanes, bytes, shift, kept)                                                           \
     LOC_OPERATOR(format##_greater, ABOVE, width, lanes, bytes, shift)                                                  \
     LOC_OPERATOR(format##_lesser, BELOW, width, lanes, bytes, shift)                                                   \
-    FORMAT(format, u##width##s, uint##width##_t, bytes, MULTIPLY, (u##width##s)(bits & (u64s){EACH_PAIR_8(kept)}),     \
+    FORMAT(format, u##width##s, uint##width##_t, 1, MULTIPLY, (u##width##s)(bits & (u64s){EACH_PAIR_8(kept)}),         \
            (u64s)value)                                                                                                \
     ONE_STEP_STRIDE(format)
 
