@@ -11,6 +11,10 @@
 /* A chunk's receives are posted well before it runs, so that a peer who is ahead finds them. */
 enum { LANE_COUNT = 2 * CHUNKS_IN_FLIGHT };
 
+/* Traffic in the post counts as a call's progress this many times in a row. It may be another communicator's, which
+ * must not keep a stalled call from being looked into. */
+enum { TRUSTED_MOVES = 64 };
+
 /* A call whose lanes would need more scratch memory than this makes do with fewer, down to two. */
 #define LANES_BYTES (32 * MIB)
 
@@ -43,6 +47,7 @@ struct runner {
     const call *call;
     const plan *plan;
     tally *counted;
+    int trust;
     size_t lane_count;
     size_t oldest; /* the first chunk that has not finished */
     size_t opened; /* the chunks that have been given a lane */
@@ -143,7 +148,7 @@ static COLD tutti_status explain(const runner *r, const message *m)
 }
 
 /* TUTTI_PENDING until every message that the lane has reached has finished. */
-static tutti_status await_round(const runner *r, lane *l)
+static tutti_status await_round(runner *r, lane *l)
 {
     for (; l->finished < l->reached; l->finished++) {
         const message *m = &l->messages.items[l->finished];
@@ -152,6 +157,7 @@ static tutti_status await_round(const runner *r, lane *l)
             return TUTTI_PENDING;
         if (m->step->kind == STEP_RECEIVE && (state == LETTER_REJECTED || m->letter.sent_bytes != m->step->length))
             return explain(r, m);
+        r->trust = TRUSTED_MOVES;
     }
     return TUTTI_OK;
 }
@@ -294,17 +300,22 @@ progress runner_advance(runner *r)
 {
     bool moved = false;
     tutti_status status = run_chunks(r, &moved);
-    if (status == TUTTI_OK && r->oldest < r->plan->chunks && post_progress(r->post)) {
-        moved = true;
+    bool traffic = status == TUTTI_OK && r->oldest < r->plan->chunks && post_progress(r->post);
+    if (traffic)
         status = run_chunks(r, &moved);
-    }
     if (unlikely(status != TUTTI_OK)) {
         runner_cancel(r);
         return PROGRESS_FAILED;
     }
     if (r->oldest == r->plan->chunks)
         return PROGRESS_DONE;
-    return moved ? PROGRESS_MADE : PROGRESS_NONE;
+    if (moved)
+        r->trust = TRUSTED_MOVES;
+    else if (traffic && r->trust > 0)
+        r->trust--;
+    else
+        return PROGRESS_NONE;
+    return PROGRESS_MADE;
 }
 
 void runner_cancel(runner *r)
