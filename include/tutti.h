@@ -369,4 +369,77 @@ tutti_status tutti_recv(tutti_comm *comm, void *dst, size_t count, tutti_type ty
 }
 #endif
 
+/* ---- Calls that take the type from their pointers ----
+ *
+ * TUTTI_TYPE_OF(pointer) is a constant, and does not evaluate `pointer`. A pointer to any other type does not compile.
+ * In C++, overload tutti_type_of() beside a type of your own, such as a 16-bit float, to add it. */
+
+/* clang-format off */
+#define TUTTI_EACH_TYPE_(row)                                                                                          \
+    row(bool, TUTTI_BOOL) row(char, (char)-1 > 0 ? TUTTI_U8 : TUTTI_I8) row(signed char, TUTTI_I8)                     \
+    row(unsigned char, TUTTI_U8) row(short, TUTTI_I16) row(unsigned short, TUTTI_U16) row(int, TUTTI_I32)              \
+    row(unsigned, TUTTI_U32) row(long, TUTTI_I64) row(unsigned long, TUTTI_U64) row(long long, TUTTI_I64)              \
+    row(unsigned long long, TUTTI_U64) row(float, TUTTI_F32) row(double, TUTTI_F64)                                    \
+    row(tutti_i16_loc, TUTTI_I16_LOC) row(tutti_i32_loc, TUTTI_I32_LOC) row(tutti_i64_loc, TUTTI_I64_LOC)              \
+    row(tutti_f32_loc, TUTTI_F32_LOC) row(tutti_f64_loc, TUTTI_F64_LOC)
+
+#ifdef __cplusplus
+extern "C++" {
+#include <complex>
+#define TUTTI_OVERLOAD_(element, type) constexpr tutti_type tutti_type_of(const element *) { return type; }
+TUTTI_EACH_TYPE_(TUTTI_OVERLOAD_)
+TUTTI_OVERLOAD_(std::complex<float>, TUTTI_C64)
+TUTTI_OVERLOAD_(std::complex<double>, TUTTI_C128)
+}
+#define TUTTI_TYPE_OF(pointer) tutti_type_of(static_cast<decltype(+(pointer))>(nullptr))
+#else
+#define TUTTI_CHOICE_(element, type) element: (type), /* NOLINT(bugprone-macro-parentheses) */
+#define TUTTI_TYPE_OF(pointer)                                                                                         \
+    ((tutti_type)_Generic(*(pointer), TUTTI_EACH_TYPE_(TUTTI_CHOICE_) float _Complex: TUTTI_C64,                       \
+                          double _Complex: TUTTI_C128))
+#endif
+/* clang-format on */
+
+/* Two pointers to different types do not compile. One of them may be NULL or nullptr. */
+#define TUTTI_TYPE_OF_BOTH(src, dst) TUTTI_TYPE_OF(true ? (src) : (dst))
+
+/* Each is its namesake without the `type` argument. */
+#define tutti_broadcast_typed(comm, src, dst, count, root, request)                                                    \
+    tutti_broadcast(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), root, request)
+#define tutti_reduce_typed(comm, src, dst, count, op, root, request)                                                   \
+    tutti_reduce(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), op, root, request)
+#define tutti_allreduce_typed(comm, src, dst, count, op, request)                                                      \
+    tutti_allreduce(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), op, request)
+#define tutti_scan_typed(comm, src, dst, count, op, request)                                                           \
+    tutti_scan(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), op, request)
+#define tutti_exscan_typed(comm, src, dst, count, op, request)                                                         \
+    tutti_exscan(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), op, request)
+#define tutti_reduce_scatter_typed(comm, src, dst, count, op, request)                                                 \
+    tutti_reduce_scatter(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), op, request)
+#define tutti_reduce_scatterv_typed(comm, src, dst, counts, op, request)                                               \
+    tutti_reduce_scatterv(comm, src, dst, counts, TUTTI_TYPE_OF_BOTH(src, dst), op, request)
+#define tutti_allgather_typed(comm, src, dst, count, request)                                                          \
+    tutti_allgather(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), request)
+#define tutti_allgatherv_typed(comm, src, src_count, dst, dst_counts, dst_offsets, request)                            \
+    tutti_allgatherv(comm, src, src_count, dst, dst_counts, dst_offsets, TUTTI_TYPE_OF_BOTH(src, dst), request)
+#define tutti_gather_typed(comm, src, dst, count, root, request)                                                       \
+    tutti_gather(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), root, request)
+#define tutti_gatherv_typed(comm, src, src_count, dst, dst_counts, dst_offsets, root, request)                         \
+    tutti_gatherv(comm, src, src_count, dst, dst_counts, dst_offsets, TUTTI_TYPE_OF_BOTH(src, dst), root, request)
+#define tutti_scatter_typed(comm, src, dst, count, root, request)                                                      \
+    tutti_scatter(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), root, request)
+#define tutti_scatterv_typed(comm, src, src_counts, src_offsets, dst, dst_count, root, request)                        \
+    tutti_scatterv(comm, src, src_counts, src_offsets, dst, dst_count, TUTTI_TYPE_OF_BOTH(src, dst), root, request)
+#define tutti_alltoall_typed(comm, src, dst, count, request)                                                           \
+    tutti_alltoall(comm, src, dst, count, TUTTI_TYPE_OF_BOTH(src, dst), request)
+#define tutti_alltoallv_typed(comm, src, src_counts, src_offsets, dst, dst_counts, dst_offsets, request)               \
+    tutti_alltoallv(comm, src, src_counts, src_offsets, dst, dst_counts, dst_offsets, TUTTI_TYPE_OF_BOTH(src, dst),    \
+                    request)
+#define tutti_fold_typed(src, src_count, src_offset, dst, dst_count, dst_offset, count, op)                            \
+    tutti_fold(src, src_count, src_offset, dst, dst_count, dst_offset, count, TUTTI_TYPE_OF_BOTH(src, dst), op)
+#define tutti_send_typed(comm, src, count, peer, tag, request)                                                         \
+    tutti_send(comm, src, count, TUTTI_TYPE_OF(src), peer, tag, request)
+#define tutti_recv_typed(comm, dst, count, peer, tag, envelope, request)                                               \
+    tutti_recv(comm, dst, count, TUTTI_TYPE_OF(dst), peer, tag, envelope, request)
+
 #endif

@@ -11,4 +11,10 @@ foreach(source ${sources})
         add_world_test(${name} hosts ${name})
     endif()
 endforeach()
-set_tests_properties(api_scale.local PROPERTIES LABELS plain-only)
+
+add_executable(api_typed typed.c)
+target_link_libraries(api_typed PRIVATE tutti)
+add_test(NAME api_typed COMMAND api_typed)
+add_test(NAME api_typed.compilers
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/typed.sh ${PROJECT_SOURCE_DIR}/include $<TARGET_FILE:tutti>)
+set_tests_properties(api_scale.local api_typed.compilers PROPERTIES LABELS plain-only)

@@ -204,8 +204,8 @@ static _Noreturn void run_process(const world *w, venue where, int first, int co
 
     tutti_comm *comms[WORLD_MOST_RANKS] = {NULL};
     tutti_options options = options_of(w);
-    if (where & (THREADS | ONE_THREAD) && !w->unjoined) {
-        CHECK_OK(tutti_comm_local(count, &options, comms));
+    if (where & (THREADS | ONE_THREAD)) {
+        CHECK_OK(w->unjoined ? TUTTI_OK : tutti_comm_local(count, &options, comms));
     } else {
         if (first == 0) {
             CHECK_OK(tutti_id_create(&board->id));
@@ -290,6 +290,8 @@ bool world_run(const world *w, venue where)
             run_process(w, where, first, w->size - first < threads ? w->size - first : threads);
         }
     }
+    if (w->meddle)
+        w->meddle(w->argument);
     bool well = supervise(w->size, pids, started);
     if (board->was_cut)
         command_hosts("heal", "");

@@ -43,7 +43,8 @@ typedef struct {
     const void *argument;
     const char *environment; /* "NAME=value NAME=value" */
     const char *tune;
-    bool unjoined; /* the body gets an id and no communicator */
+    bool unjoined;                        /* the body gets no communicator, but outside THREADS an id */
+    void (*meddle)(const void *argument); /* runs in the supervisor once the ranks have started */
 } world;
 
 /* Whether every rank ended well, or by world_signal(), and in time. If not, it has printed what each was doing. */
@@ -52,7 +53,7 @@ bool world_run(const world *w, venue where);
 const char *venue_name(venue where);
 int venue_host(venue where, int rank, int size);
 
-/* ---- For ranks: these pass by the library ---- */
+/* ---- For ranks and for meddling: these go around the library ---- */
 
 /* Notes start unwritten. The supervisor may read them after world_run(). */
 void note_write(int index, int64_t value);

@@ -1,0 +1,122 @@
+/* Fails each allocation and system call of one rank in turn, from making an id to the first use of each feature.
+ * Every rank must end soon, with the right values or an error, and give everything back. */
+#include "chaos/faults.h"
+#include "support/process.h"
+#include "support/suite.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NOTE_FIRED, NOTE_HAS_ID, NOTE_ID, ID_WORDS = sizeof(tutti_id) / sizeof(int64_t), COUNT = 30000 };
+
+typedef struct {
+    int victim;
+    int nth;
+} fault;
+
+typedef struct {
+    tutti_comm *comms[3];
+    tutti_request *request;
+    int *values;
+} holdings;
+
+static tutti_status share_id(const member *me, tutti_id *id)
+{
+    int64_t words[ID_WORDS] = {0};
+    tutti_status status = TUTTI_RANK_FAILED;
+    if (me->rank == 0) {
+        status = tutti_id_create((tutti_id *)words);
+        for (int i = 0; i < ID_WORDS; i++)
+            note_write(NOTE_ID + i, words[i]);
+        note_write(NOTE_HAS_ID, status == TUTTI_OK);
+    }
+    for (int i = 0; i < ID_WORDS; i++)
+        words[i] = note_await(NOTE_ID + i);
+    memcpy(id, words, sizeof *id);
+    return note_await(NOTE_HAS_ID) ? TUTTI_OK : status;
+}
+
+static tutti_status use_everything(const member *me, holdings *h)
+{
+    if (me->venue == THREADS) {
+        TRY(tutti_comm_local(1, NULL, &h->comms[0]));
+    } else {
+        tutti_id id;
+        TRY(share_id(me, &id));
+        TRY(tutti_comm_join(&id, me->rank, me->size, NULL, &h->comms[0]));
+    }
+    TRY(tutti_comm_split(h->comms[0], 0, 0, &h->comms[1]));
+    tutti_comm *comm = h->comms[1];
+    TRY(tutti_alloc(comm, COUNT * sizeof(int), (void **)&h->values));
+    TRY(tutti_request_create(comm, NULL, &h->request));
+    h->values[COUNT - 1] = 1;
+    TRY(tutti_allreduce(comm, h->values, h->values, COUNT, TUTTI_I32, TUTTI_SUM, h->request));
+    TRY(tutti_request_wait(h->request));
+    CHECK_EQUAL(h->values[COUNT - 1], me->size);
+
+    TRY(tutti_send(comm, &h->values[COUNT - 1], 1, TUTTI_I32, (me->rank + 1) % me->size, 0, h->request));
+    TRY(tutti_recv(comm, h->values, 1, TUTTI_I32, (me->rank + me->size - 1) % me->size, 0, NULL, NULL));
+    TRY(tutti_request_wait(h->request));
+    CHECK_EQUAL(h->values[0], me->size);
+
+    return tutti_comm_shrink(h->comms[0], NULL, 0, &h->comms[2]);
+}
+
+static void suffer(member *me)
+{
+    const fault *f = me->argument;
+    int sockets = process_descriptors("socket:");
+    holdings h = {0};
+    doing("call %d of rank %d fails", f->nth, f->victim);
+    faults_arm(me->rank == f->victim ? f->nth : 0);
+    tutti_status status = use_everything(me, &h);
+    if (!f->nth)
+        CHECK_OK(status);
+    CHECK(status == TUTTI_OK || status == TUTTI_RANK_FAILED || (status >= TUTTI_TIMEOUT && *tutti_last_error()));
+    if (faults_fired())
+        doing("call %d of rank %d, to %s, failed: %s", f->nth, f->victim, faults_fired(), tutti_last_error());
+    for (size_t i = 0; i < COUNT_OF(h.comms); i++)
+        tutti_comm_destroy(h.comms[i]);
+    tutti_request_destroy(h.request);
+    CHECK_OK(tutti_free(h.values));
+    faults_arm(0);
+    if (faults_fired() || status != TUTTI_OK)
+        note_write(NOTE_FIRED, 0);
+    /* An id's creator may keep its listeners. */
+    process_check_released(sockets + 2 * (me->rank == 0));
+}
+
+/* Returns how many calls it failed, or 0 if that went wrong. */
+static int fail_each_call(int size, venue where, int victim)
+{
+    fault f = {victim, 0};
+    world w = {"faults", suffer, size, .argument = &f, .unjoined = true};
+    if (!world_run(&w, where))
+        return 0;
+    /* A rank that fails before it has reached the others can only be timed out. */
+    w.environment = "TUTTI_JOIN_TIMEOUT=200ms";
+    do {
+        f.nth++;
+        if (!world_run(&w, where))
+            return 0;
+    } while (note_is_written(NOTE_FIRED));
+    return f.nth - 1;
+}
+
+int main(void)
+{
+    static const struct {
+        int size;
+        venue where;
+        int victim;
+    } cases[] = {{1, THREADS, 0}, {2, PROCESSES, 0}, {2, PROCESSES, 1}, {2, TCP, 0}, {3, TCP, 2}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        int count = fail_each_call(cases[i].size, cases[i].where, cases[i].victim);
+        printf("rank %d of %d, %s: %d calls failed in turn\n", cases[i].victim, cases[i].size,
+               venue_name(cases[i].where), count);
+        if (count < 10)
+            return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}
