@@ -28,7 +28,8 @@ IS(const tutti_f64_loc, TUTTI_F64_LOC);
 #ifdef __cplusplus
 IS(std::complex<float>, TUTTI_C64);
 IS(std::complex<double>, TUTTI_C128);
-namespace theirs {
+namespace theirs
+{
 struct half;
 constexpr tutti_type tutti_type_of(const half *)
 {
