@@ -179,7 +179,7 @@ static void requests_are_checked(member *me)
     CHECK_STATUS(tutti_request_start(request), TUTTI_INVALID_ARGUMENT);
     CHECK_OK(tutti_barrier(copy, request));
     CHECK_OK(tutti_comm_destroy(copy));
-    CHECK_REFUSED(tutti_request_start(request), "destroyed");
+    CHECK_REFUSED(tutti_request_start(request), "communicator");
     CHECK_OK(tutti_request_destroy(request));
 
     tutti_request_options options = {sizeof options, .mode = 9};

@@ -162,6 +162,14 @@ static number multiply(const format *f, number x, number y)
     return n;
 }
 
+/* NaN beats any number. On a tie the lower index wins. */
+static number locate(number x, number y, bool x_wins, bool y_wins)
+{
+    if (!isnan(x.part[0]) != !isnan(y.part[0]))
+        return isnan(x.part[0]) ? x : y;
+    return y_wins || (!x_wins && y.index < x.index) ? y : x;
+}
+
 static number combine(const format *f, int op, number x, number y)
 {
     switch (op) {
@@ -176,9 +184,9 @@ static number combine(const format *f, int op, number x, number y)
     case TUTTI_MIN_KEEP:
         return less(f, y, x) ? y : x;
     case TUTTI_MAXLOC:
-        return less(f, x, y) || (!less(f, y, x) && y.index < x.index) ? y : x;
+        return locate(x, y, less(f, y, x), less(f, x, y));
     case TUTTI_MINLOC:
-        return less(f, y, x) || (!less(f, x, y) && y.index < x.index) ? y : x;
+        return locate(x, y, less(f, x, y), less(f, y, x));
     case TUTTI_BAND:
     case TUTTI_LAND:
         return (number){.whole = x.whole & y.whole};
@@ -284,7 +292,7 @@ static double draw_real(const algebra *a, const format *f, uint64_t *random)
     double sign = bits & 1 ? -1 : 1;
     if (a->tame && a->op == TUTTI_PROD)
         return sign;
-    if (a->tame || f->index_at)
+    if (a->tame || (f->index_at && bits % 6))
         return sign * (double)(1 + random_below(random, 4));
     size_t choice = random_below(random, 256);
     if (choice < COUNT_OF(rare))
