@@ -35,6 +35,10 @@ typedef struct {
 
 tutti_status job_id_create(const settings *s, tutti_id *id);
 
+/* For the creator of `id`, which has seen a rank's process end: fails every join of the id, or of those that
+ * job_id_from_env() derives from it, that has not finished. */
+void job_id_rank_ended(const tutti_id *id, int rank);
+
 /* The id, rank and size that the launcher gives; size is 1 when there is no launcher, and a size of 1 has no id.
  * The nth call of every rank gives the same id. May block in the launcher's own service, or in name look-up. */
 tutti_status job_id_from_env(const settings *s, tutti_id *id, int *rank, int *size);
@@ -56,8 +60,11 @@ tutti_status job_create_local(int size, const settings *s, job **out);
 /* `events` must outlive the rank's hold on the job. */
 void job_attach(job *j, int rank, const job_events *events, void *context);
 
+/* Ends the rank's events, attached or not. Waits for one that is running, so hold no lock that the events take. */
+void job_detach(job *j, int rank);
+
 /* The rank counts as left once its messages have arrived, or a second has passed. The process leaves the job with its
- * last rank. Waits for an event of this rank that is running, so hold no lock that the events take. */
+ * last rank, for which this waits a moment. Detaches the rank first. */
 void job_release(job *j, int rank);
 
 /* ---- Facts agreed at joining ---- */
@@ -89,7 +96,7 @@ bool job_is_crowded(const job *j);
  * moment after its sender is seen to have left. */
 fate job_fate(const job *j, int rank);
 
-enum { JOB_MESSAGE_BYTES = 64 * 1024 };
+enum { JOB_MESSAGE_BYTES = 1024 * 1024 };
 
 /* Queues a copy of a message for `to`, which may be in this process. Messages between two ranks arrive in order, or
  * the receiver's fate changes. */

@@ -45,7 +45,8 @@ typedef struct {
 tutti_status agreement_start(assembly *a, const agreement_input *input, agreement **out);
 
 /* TUTTI_PENDING; TUTTI_OK with a result that lasts until agreement_end(); or a failure: this rank was excluded, or
- * its side of a partition may not go on. `news` rings when the answer changes. */
+ * its side of a partition may not go on. `news` rings when the answer changes. Poll a few times a second
+ * even so: that gets past a coordinator that is stuck. */
 tutti_status agreement_poll(agreement *g, agreement_result *result);
 
 /* A rank that a pending agreement waits for, or -1. */
