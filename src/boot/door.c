@@ -142,8 +142,7 @@ static tutti_status listen_in_range(door *d)
 
 static bool share(door_kind kind, const settings *s, door **out)
 {
-    LIST_FOREACH(*out, &doors, entry)
-    {
+    LIST_FOREACH (*out, &doors, entry) {
         door *d = *out;
         if (d->kind == kind &&
             (!s || (strcmp(d->interface, s->interface) == 0 && memcmp(d->ports, s->ports, sizeof d->ports) == 0))) {

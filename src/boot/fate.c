@@ -85,9 +85,9 @@ void fate_process_gone(job *j, int process, unsigned how)
     mark(j, process, how);
     if (is_new && is_flooded(j, process, how)) {
         peer *p;
-        LIST_FOREACH(p, &j->peers, entry)
-        if (p->link)
-            peer_send(p, FRAME_GONE, &(obituary){process, how}, sizeof(obituary));
+        LIST_FOREACH (p, &j->peers, entry)
+            if (p->link)
+                peer_send(p, FRAME_GONE, &(obituary){process, how}, sizeof(obituary));
     }
     seats_post_fate_news(j);
     if (how != FATE_LEFT || !timer_is_set(&j->mending))

@@ -36,9 +36,9 @@ void gate_close(gate *g)
 gate *gate_find(uint64_t name, int to)
 {
     gate *g;
-    LIST_FOREACH(g, &gates, entry)
-    if (g->name == name && g->to == to)
-        break;
+    LIST_FOREACH (g, &gates, entry)
+        if (g->name == name && g->to == to)
+            break;
     return g;
 }
 
@@ -85,8 +85,7 @@ bool gates_make_room(void)
     int count = 0;
     stranger *oldest = NULL;
     stranger *s;
-    LIST_FOREACH(s, &strangers, entry)
-    {
+    LIST_FOREACH (s, &strangers, entry) {
         oldest = s;
         count++;
     }

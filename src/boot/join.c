@@ -82,8 +82,8 @@ static int lowest_rank(const party *p)
 {
     int lowest = TUTTI_MAX_RANKS;
     const joining *j;
-    LIST_FOREACH(j, &p->members, entry)
-    lowest = j->rank < lowest ? j->rank : lowest;
+    LIST_FOREACH (j, &p->members, entry)
+        lowest = j->rank < lowest ? j->rank : lowest;
     return lowest;
 }
 
@@ -151,8 +151,7 @@ static tutti_status make_job(party *p)
     made->linking = on_linking;
     made->linking_owner = p;
     const joining *j;
-    LIST_FOREACH(j, &p->members, entry)
-    {
+    LIST_FOREACH (j, &p->members, entry) {
         if (j->rank >= p->size || made->seat_of[j->rank] || member_of(made, j->rank)->process != made->process)
             return fail(TUTTI_SYSTEM_ERROR, "rank %d is not where the id's creator says", j->rank);
         TRY(job_add_seat(made, j->rank));
@@ -287,10 +286,10 @@ static void on_expiry(void *owner)
 static tutti_status find_or_add_party(const id_fields *id, int size, const settings *s, party **out)
 {
     bool alone = s->transport == TRANSPORT_TCP || s->transport == TRANSPORT_UCX;
-    LIST_FOREACH(*out, &parties, entry)
-    if (!alone && !(*out)->alone && (*out)->step <= JOIN_WELCOME && !LIST_EMPTY(&(*out)->members) &&
-        memcmp(&(*out)->id, id, sizeof *id) == 0)
-        return TUTTI_OK;
+    LIST_FOREACH (*out, &parties, entry)
+        if (!alone && !(*out)->alone && (*out)->step <= JOIN_WELCOME && !LIST_EMPTY(&(*out)->members) &&
+            memcmp(&(*out)->id, id, sizeof *id) == 0)
+            return TUTTI_OK;
 
     party *p = malloc(sizeof *p);
     if (!p)

@@ -26,8 +26,8 @@ void job_close(job *j, bool with_goodbye)
         peer_drop(p, true);
     }
     seat *s;
-    LIST_FOREACH(s, &j->seats, entry)
-    gate_close(&s->gate);
+    LIST_FOREACH (s, &j->seats, entry)
+        gate_close(&s->gate);
     timer_clear(&j->mending);
     door_close(j->own_door);
     door_close(j->tcp_door);
@@ -37,18 +37,18 @@ void job_close(job *j, bool with_goodbye)
 static bool any_seat_is(const job *j, seat_state state)
 {
     const seat *s;
-    LIST_FOREACH(s, &j->seats, entry)
-    if (s->state == state)
-        return true;
+    LIST_FOREACH (s, &j->seats, entry)
+        if (s->state == state)
+            return true;
     return false;
 }
 
 static bool is_in_use(const job *j)
 {
     const seat *s;
-    LIST_FOREACH(s, &j->seats, entry)
-    if (!s->released || s->running_events)
-        return true;
+    LIST_FOREACH (s, &j->seats, entry)
+        if (!s->released || s->running_events)
+            return true;
     return false;
 }
 
@@ -57,9 +57,9 @@ static void mark_as_left(seat *s, bool others_stay)
     s->state = SEAT_LEFT;
     fate_rank_left(s->job, s->rank, FATE_LEFT);
     peer *p;
-    LIST_FOREACH(p, &s->job->peers, entry)
-    if (p->link && others_stay)
-        peer_send(p, FRAME_LEFT, &(int32_t){s->rank}, sizeof(int32_t));
+    LIST_FOREACH (p, &s->job->peers, entry)
+        if (p->link && others_stay)
+            peer_send(p, FRAME_LEFT, &(int32_t){s->rank}, sizeof(int32_t));
 }
 
 static void finish_leaving(void *owner)
@@ -67,9 +67,9 @@ static void finish_leaving(void *owner)
     job *j = owner;
     bool others_stay = any_seat_is(j, SEAT_HELD);
     seat *s;
-    LIST_FOREACH(s, &j->seats, entry)
-    if (s->state == SEAT_LEAVING)
-        mark_as_left(s, others_stay);
+    LIST_FOREACH (s, &j->seats, entry)
+        if (s->state == SEAT_LEAVING)
+            mark_as_left(s, others_stay);
     if (!others_stay && !j->closed)
         job_close(j, true);
     if (!is_in_use(j)) {
@@ -82,9 +82,9 @@ static void finish_leaving(void *owner)
 static bool awaits_flush(const job *j)
 {
     const peer *p;
-    LIST_FOREACH(p, &j->peers, entry)
-    if (p->flushes_awaited)
-        return true;
+    LIST_FOREACH (p, &j->peers, entry)
+        if (p->flushes_awaited)
+            return true;
     return false;
 }
 
@@ -105,8 +105,7 @@ static void begin_leaving(seat *s)
 static void ask_for_flushes(job *j)
 {
     peer *p;
-    LIST_FOREACH(p, &j->peers, entry)
-    {
+    LIST_FOREACH (p, &j->peers, entry) {
         if (p->written_to)
             peer_send(p, FRAME_FLUSH, NULL, 0);
         p->flushes_awaited += p->written_to;
@@ -119,9 +118,9 @@ static void ask_for_flushes(job *j)
 static bool all_have_left(void)
 {
     const job *j;
-    LIST_FOREACH(j, &live_jobs, entry)
-    if (timer_is_set(&j->leaving))
-        return false;
+    LIST_FOREACH (j, &live_jobs, entry)
+        if (timer_is_set(&j->leaving))
+            return false;
     return links_are_settled();
 }
 
@@ -151,10 +150,10 @@ static seat *next_to_hear_of_exit(void)
 {
     job *j;
     seat *s;
-    LIST_FOREACH(j, &live_jobs, entry)
-    LIST_FOREACH(s, &j->seats, entry)
-    if (is_listening(s) && s->events && !s->heard_of_exit)
-        return s;
+    LIST_FOREACH (j, &live_jobs, entry)
+        LIST_FOREACH (s, &j->seats, entry)
+            if (is_listening(s) && s->events && !s->heard_of_exit)
+                return s;
     return NULL;
 }
 
@@ -167,11 +166,10 @@ __attribute__((destructor(101))) static void leave_at_exit(void)
         seat_run_exiting(s);
     }
     job *j;
-    LIST_FOREACH(j, &live_jobs, entry)
-    {
+    LIST_FOREACH (j, &live_jobs, entry) {
         seat *s;
-        LIST_FOREACH(s, &j->seats, entry)
-        begin_leaving(s);
+        LIST_FOREACH (s, &j->seats, entry)
+            begin_leaving(s);
         ask_for_flushes(j);
     }
     wait_for_leaves(EXIT_NS);

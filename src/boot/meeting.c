@@ -69,8 +69,7 @@ static void order_step(meeting *m, join_frame step, const void *data, size_t byt
 {
     m->step = step;
     guest *g;
-    LIST_FOREACH(g, &m->guests, entry)
-    {
+    LIST_FOREACH (g, &m->guests, entry) {
         g->awaited = g->rank_count && (step != STEP_STORE || g == g->host_leader);
         m->awaited += g->awaited;
         if (g->awaited)
@@ -179,9 +178,9 @@ static const link_events events = {sizeof(failure), on_frame, on_closed};
 static meeting *find_or_add_meeting(agenda *a, uint32_t serial)
 {
     meeting *m;
-    LIST_FOREACH(m, &a->meetings, entry)
-    if (m->serial == serial)
-        return m;
+    LIST_FOREACH (m, &a->meetings, entry)
+        if (m->serial == serial)
+            return m;
     m = malloc(sizeof *m);
     if (m) {
         *m = (meeting){.agenda = a, .serial = serial, .step = JOIN_WELCOME};
@@ -214,8 +213,8 @@ void agenda_receive(agenda *a, uint32_t serial, int fd)
 void agenda_fail(agenda *a)
 {
     meeting *m;
-    LIST_FOREACH(m, &a->meetings, entry)
-    fail_meeting(m);
+    LIST_FOREACH (m, &a->meetings, entry)
+        fail_meeting(m);
 }
 
 void agenda_rank_ended(agenda *a, int rank)

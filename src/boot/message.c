@@ -49,15 +49,14 @@ static void pass_on(job *j, const peer *source, flood_head head, const void *dat
     if (!frame_append(kept, FRAME_FLOOD, &head, sizeof head, data, bytes))
         log_line("out of memory: cannot pass on a message from rank %d", head.from);
     peer *p;
-    LIST_FOREACH(p, &j->peers, entry)
-    {
+    LIST_FOREACH (p, &j->peers, entry) {
         p->written_to |= !source;
         if (p->link && p != source)
             link_send_queue(p->link, kept);
     }
     seat *s;
-    LIST_FOREACH(s, &j->seats, entry)
-    seat_post_message(s, head.from, data, bytes);
+    LIST_FOREACH (s, &j->seats, entry)
+        seat_post_message(s, head.from, data, bytes);
 }
 
 void job_flood(job *j, int from, const void *data, size_t bytes)

@@ -102,9 +102,9 @@ verdict pairing_judge(seat *s, int from)
 void pairing_enter(seat *s, int from, int fd)
 {
     data_call *c;
-    LIST_FOREACH(c, &s->data_calls, entry)
-    if (c->to == from)
-        break;
+    LIST_FOREACH (c, &s->data_calls, entry)
+        if (c->to == from)
+            break;
     if (c)
         end_call(c);
     hand_over(s, from, fd);

@@ -234,8 +234,7 @@ void peers_admit(job *j, const uint8_t *key)
     memcpy(seed + KEY_BYTES, &j->identity, sizeof j->identity);
     digest("job key", seed, sizeof seed, j->key, sizeof j->key);
     seat *s;
-    LIST_FOREACH(s, &j->seats, entry)
-    {
+    LIST_FOREACH (s, &j->seats, entry) {
         s->gate = (gate){.name = j->identity, .to = s->rank, .key = j->key, .owner = s, .judge = judge, .enter = enter};
         gate_open(&s->gate);
     }
@@ -258,8 +257,8 @@ tutti_status peers_link_ring(job *j)
 bool peers_are_linked(const job *j)
 {
     const peer *p;
-    LIST_FOREACH(p, &j->peers, entry)
-    if (!p->link)
-        return false;
+    LIST_FOREACH (p, &j->peers, entry)
+        if (!p->link)
+            return false;
     return true;
 }

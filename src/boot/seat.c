@@ -98,8 +98,7 @@ void seat_post_connection(seat *s, int other, int fd)
 void seats_post_fate_news(job *j)
 {
     seat *s;
-    LIST_FOREACH(s, &j->seats, entry)
-    {
+    LIST_FOREACH (s, &j->seats, entry) {
         s->fate_news = is_listening(s);
         if (s->fate_news)
             schedule_delivery(s);

@@ -84,8 +84,8 @@ tutti_status vote_create(const agreement_input *input, vote_sender *send, void *
         vote_destroy(v);
         return fail_memory();
     }
-    *v->head = (vote_head){
-        AGREEMENT_MESSAGE, VOTE_STATE, 0, input->number, input->context, v->rank, 0, -1, input->value, input->offer};
+    *v->head = (vote_head){AGREEMENT_MESSAGE, VOTE_STATE, 0,  input->number, input->context,
+                           v->rank,           0,          -1, input->value,  input->offer};
     v->standings = (uint8_t *)(v->head + 1);
     v->least_value = (int64_t *)((char *)v->head + state_bytes(v->size));
     v->offers = (uint64_t *)(v->least_value + 1);
