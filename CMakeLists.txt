@@ -29,6 +29,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(tutti_dependencies REQUIRED IMPORTED_TARGET hwloc>=2 libsodium)
+find_path(TUTTI_UCX_HEADERS ucp/api/ucp.h REQUIRED) # the library itself is loaded at run time, on request
 
 add_subdirectory(src)
 add_subdirectory(cli)

@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "fold/fold.h"
+#include "net/ucx_api.h"
 #include "plan/tune.h"
 
 #include <stdlib.h>
@@ -60,7 +61,7 @@ int info_main(int argc, char **argv)
     printf("%-17s%s\n", "Version", tutti_version());
     printf("%-17s%s\n", "Instruction set", fold_isa_name());
     print_topology();
-    printf("%-17s%s\n", "Transports", "shm, tcp");
+    printf("%-17sshm, tcp%s\n", "Transports", ucx_load() == TUTTI_OK ? ", ucx" : " (UCX is not installed)");
     printf("\nSettings\n");
     for (size_t i = 0; i < setting_count; i++)
         print_setting(&setting_table[i]);

@@ -8,6 +8,7 @@
 #include "tagging.h"
 
 #include "base/clock.h"
+#include "boot/job.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -199,6 +200,7 @@ static void rank_ended(keeper *k, int rank, int status)
     pid_t pid = k->pids[rank];
     k->pids[rank] = 0;
     k->living--;
+    job_id_rank_ended(&k->id, rank);
     if (!status || k->phase == STOPPING)
         return;
     if (k->options->keep_going)

@@ -1,6 +1,7 @@
 # tutti_inner carries the flags and inner headers for the library's own code, the command line and unit tests.
 add_library(tutti_inner INTERFACE)
 target_include_directories(tutti_inner INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(tutti_inner SYSTEM INTERFACE ${TUTTI_UCX_HEADERS})
 set(dependencies PkgConfig::tutti_dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_libraries(tutti_inner INTERFACE ${dependencies})
 
@@ -12,7 +13,7 @@ function(add_objects name)
     target_compile_options(${name} PRIVATE -fno-semantic-interposition)
 endfunction()
 
-add_objects(tutti_objects)# Hundreds of vector kernels: full debug information would add a third to their build time, and full sanitizing would
+# Hundreds of vector kernels: full debug information would add a third to their build time, and full sanitizing would
 # triple it. Their memory accesses stay checked, and fold/scalar.c has the same arithmetic under every sanitizer.
 set(kernel_options -g1)
 if(TUTTI_SANITIZE)
@@ -21,6 +22,7 @@ endif()
 set_source_files_properties(fold/portable.c fold/avx2.c fold/avx512.c fold/neon.c
                             PROPERTIES COMPILE_OPTIONS "${kernel_options}")
 
+add_objects(tutti_objects)
 add_library(tutti SHARED $<TARGET_OBJECTS:tutti_objects>)
 if(TUTTI_LTO)
     # The archive gets machine code of its own, so that any compiler can link it.
