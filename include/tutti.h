@@ -401,7 +401,7 @@ TUTTI_OVERLOAD_(std::complex<double>, TUTTI_C128)
 /* clang-format on */
 
 /* Two pointers to different types do not compile. One of them may be NULL or nullptr. */
-#define TUTTI_TYPE_OF_BOTH(src, dst) TUTTI_TYPE_OF(true ? (src) : (dst))
+#define TUTTI_TYPE_OF_BOTH(src, dst) TUTTI_TYPE_OF(true ? (src) : (dst)) /* NOLINT(bugprone-branch-clone) */
 
 /* Each is its namesake without the `type` argument. */
 #define tutti_broadcast_typed(comm, src, dst, count, root, request)                                                    \

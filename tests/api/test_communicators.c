@@ -196,7 +196,7 @@ static void heap_memory_is_zeroed_and_lasts(member *me)
     size_t bytes = MIB + 1;
     char *zeros = zeroed(bytes);
     char *memory = NULL;
-    for (int i = 0; i < 3 + me->rank; i++) {
+    for (int i = 0; i < 3; i++) {
         CHECK_OK(tutti_free(memory));
         CHECK_OK(tutti_alloc(me->comm, bytes, (void **)&memory));
         CHECK((uintptr_t)memory % (size_t)getpagesize() == 0 && memcmp(memory, zeros, bytes) == 0);

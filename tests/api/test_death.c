@@ -150,8 +150,8 @@ static void a_stopped_rank_is_not_dead(member *me)
 
 static const int ranks[] = {0, 1, 2};
 
-#define VICTIM(rank) .argument = &ranks[rank]
-#define IMPATIENT .environment = "TUTTI_HOST_TIMEOUT=2s"
+#define VICTIM(rank) .argument = (&ranks[rank])
+#define IMPATIENT "TUTTI_HOST_TIMEOUT=2s"
 
 static const world worlds[] = {
     WORLD(killed_in_the_middle_of_a_call, 2, APART, VICTIM(1)),
@@ -162,8 +162,8 @@ static const world worlds[] = {
     WORLD(other_communicators_keep_working, 4, APART, VICTIM(0)),
     WORLD(a_rank_that_exited_fails_only_calls_that_need_it, 3, APART, VICTIM(1)),
     WORLD(a_rank_that_destroyed_fails_only_calls_that_need_it, 3, ANYWHERE, VICTIM(1)),
-    WORLD(a_lost_host_is_reported, 6, SPREAD, VICTIM(2), IMPATIENT),
-    WORLD(a_stopped_rank_is_not_dead, 3, SPREAD, VICTIM(1), IMPATIENT),
+    WORLD(a_lost_host_is_reported, 6, SPREAD, VICTIM(2), .environment = IMPATIENT),
+    WORLD(a_stopped_rank_is_not_dead, 3, SPREAD, VICTIM(1), .environment = IMPATIENT),
 };
 
 SUITE_MAIN(worlds)

@@ -46,7 +46,7 @@ static arguments side_of(const quarrel *q, bool odd, char words[32])
     if (q->way == ROOT_DIFFERS)
         snprintf(words, 32, "root %d", a.root);
     else if (q->way <= SIZE_CLASS_DIFFERS)
-        snprintf(words, 32, shapes[a.kind].varies ? "" : "%zu x i32", count);
+        snprintf(words, shapes[a.kind].varies ? 1 : 32, "%zu x i32", count);
     else
         snprintf(words, 32, "%s",
                  q->way == TYPE_DIFFERS ? tutti_type_name(a.type)

@@ -70,15 +70,15 @@ static void calls_finish_in_the_background(member *me)
     for (collective kind = 0; kind < COLLECTIVE_COUNT; kind++) {
         outcome o = {0};
         tutti_request *request = request_recording(me->comm, TUTTI_NONBLOCKING, &o);
-        part *p =
-            part_create(&(trial){kind, algebra_of(TUTTI_F32, TUTTI_SUM), kind % 2 ? 150000 : 3, 1, kind}, me->comm);
-        part_fill(p);
-        CHECK_OK(part_call(p, request));
+        role *p =
+            role_create(&(trial){kind, algebra_of(TUTTI_F32, TUTTI_SUM), kind % 2 ? 150000 : 3, 1, kind}, me->comm);
+        role_fill(p);
+        CHECK_OK(role_call(p, request));
         await_callback(&o);
-        part_check(p);
+        role_check(p);
         CHECK_OK(request_finish(request));
         CHECK(o.runs == 1 && o.status == TUTTI_OK);
-        part_destroy(p);
+        role_destroy(p);
     }
 }
 

@@ -146,9 +146,9 @@ static void fork_during_traffic(member *me)
     tutti_request *request = request_of(me->comm, TUTTI_NONBLOCKING);
     for (int i = 0; i < SCALED(10); i++) {
         trial t = trial_draw_any(me->size, MIB, &random);
-        part *p = part_create(&t, me->comm);
-        part_fill(p);
-        CHECK_OK(part_call(p, request));
+        role *p = role_create(&t, me->comm);
+        role_fill(p);
+        CHECK_OK(role_call(p, request));
         pid_t child = fork();
         if (child == 0) {
             CHECK_EQUAL(process_descriptors("memfd:tutti") + process_mappings("memfd:tutti"), 0);
@@ -157,8 +157,8 @@ static void fork_during_traffic(member *me)
         int status;
         CHECK(waitpid(child, &status, 0) == child && status == 0);
         CHECK_OK(tutti_request_wait(request));
-        part_check(p);
-        part_destroy(p);
+        role_check(p);
+        role_destroy(p);
     }
     CHECK_OK(tutti_request_destroy(request));
 }

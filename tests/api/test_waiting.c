@@ -186,7 +186,7 @@ static void abort_needs_no_peer(member *me)
 {
     size_t count = 4 * MIB;
     char *data = zeroed(count);
-    pthread_t thread;
+    pthread_t thread = 0;
     tutti_status status = TUTTI_OK;
     tutti_request *request = request_of(me->comm, TUTTI_NONBLOCKING);
     for (int round = 0; status == TUTTI_OK; round++) {

@@ -37,6 +37,12 @@ void check_fail(const char *file, int line, const char *format, ...)
     _exit(EXIT_FAILURE);
 }
 
+void check_equal(const char *file, int line, const char *text, int64_t got, int64_t want)
+{
+    if (got != want)
+        check_fail(file, line, "%s is %" PRId64 ", not %" PRId64, text, got, want);
+}
+
 void check_between(const char *file, int line, const char *text, int64_t got, int64_t least, int64_t most)
 {
     if (got < least || got > most)

@@ -3,13 +3,13 @@
 
 #include <tutti.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array)) /* NOLINT(bugprone-sizeof-expression) */
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 
 #define FAIL(...) check_fail(__FILE__, __LINE__, __VA_ARGS__)
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("not true: %s", #condition))
-#define CHECK_EQUAL(got, want) CHECK_BETWEEN(got, want, want)
+#define CHECK_EQUAL(got, want) check_equal(__FILE__, __LINE__, #got, (int64_t)(got), (int64_t)(want))
 #define CHECK_BETWEEN(got, least, most)                                                                                \
     check_between(__FILE__, __LINE__, #got, (int64_t)(got), (int64_t)(least), (int64_t)(most))
 #define CHECK_OK(call) CHECK_STATUS(call, TUTTI_OK)
@@ -22,8 +22,11 @@
 
 /* Returns from the calling function when `call` fails. */
 #define TRY(call)                                                                                                      \
-    for (tutti_status tried = (call); tried != TUTTI_OK;)                                                              \
-    return tried
+    do {                                                                                                               \
+        tutti_status tried = (call);                                                                                   \
+        if (tried != TUTTI_OK)                                                                                         \
+            return tried;                                                                                              \
+    } while (0)
 
 /* The thread's last failure spells out this rank, and lists it. */
 #define CHECK_BLAMES(rank) (blames(rank) ? (void)0 : FAIL("rank %d is not blamed: %s", rank, tutti_last_error()))
@@ -37,12 +40,13 @@ enum { DOING_BYTES = 256 };
 void check_enter(int rank, char place[DOING_BYTES]);
 
 __attribute__((format(printf, 3, 4))) _Noreturn void check_fail(const char *file, int line, const char *format, ...);
+void check_equal(const char *file, int line, const char *text, int64_t got, int64_t want);
 void check_between(const char *file, int line, const char *text, int64_t got, int64_t least, int64_t most);
 void check_status(const char *file, int line, const char *text, tutti_status got, tutti_status want,
                   const char *const *phrases);
 
 /* Zeroed memory from malloc, never null. */
-void *zeroed(size_t bytes);
+__attribute__((returns_nonnull)) void *zeroed(size_t bytes);
 
 int64_t now_us(void);
 int64_t now_ms(void);

@@ -65,7 +65,7 @@ trial trial_draw_any(int size, size_t most_bytes, uint64_t *random)
 
 typedef struct {
     int count;
-    part **parts; /* by rank, then by trial */
+    role **roles; /* by rank, then by trial */
     tutti_request **requests;
     uint64_t random;
 } batch;
@@ -85,7 +85,7 @@ static void call_all(batch *b, bool with_requests, tutti_mode mode)
     for (int i = 0; i < b->count; i++) {
         if (with_requests)
             b->requests[i] = request_of(NULL, mode);
-        CHECK_OK(part_call(b->parts[i], b->requests[i]));
+        CHECK_OK(role_call(b->roles[i], b->requests[i]));
     }
 }
 
@@ -123,8 +123,8 @@ static void run_persistent(batch *b)
     call_all(b, true, TUTTI_PERSISTENT);
     start_all(b);
     for (int i = 0; i < b->count; i++) {
-        part_check(b->parts[i]);
-        part_fill(b->parts[i]);
+        role_check(b->roles[i]);
+        role_fill(b->roles[i]);
     }
     start_all(b);
 }
@@ -134,11 +134,11 @@ void oracle_run(member *me, const trial *trials, int count)
     /* A thread that drives several ranks has the first two. */
     static void (*const modes[])(batch *) = {run_in_flight, run_grouped, run_blocking, run_blocking, run_blocking};
     batch b = {.count = me->driven * count, .random = random_branch(~trials[0].seed, (uint64_t)me->rank)};
-    b.parts = zeroed((size_t)b.count * sizeof(part *));
+    b.roles = zeroed((size_t)b.count * sizeof(role *));
     b.requests = zeroed((size_t)b.count * sizeof(tutti_request *));
     for (int i = 0; i < b.count; i++) {
-        b.parts[i] = part_create(&trials[i % count], i < count ? me->comm : me->comms[i / count]);
-        part_fill(b.parts[i]);
+        b.roles[i] = role_create(&trials[i % count], i < count ? me->comm : me->comms[i / count]);
+        role_fill(b.roles[i]);
     }
     if (random_below(&b.random, 16 * (size_t)me->size) == 0)
         sleep_us((int64_t)random_below(&b.random, 3000));
@@ -147,11 +147,11 @@ void oracle_run(member *me, const trial *trials, int count)
     else
         modes[random_below(&b.random, me->driven > 1 ? 2 : COUNT_OF(modes))](&b);
     for (int i = 0; i < b.count; i++) {
-        part_check(b.parts[i]);
+        role_check(b.roles[i]);
         CHECK_OK(tutti_request_destroy(b.requests[i]));
-        part_destroy(b.parts[i]);
+        role_destroy(b.roles[i]);
     }
-    free(b.parts);
+    free(b.roles);
     free(b.requests);
 }
 

@@ -2,7 +2,8 @@
  *
  *   PROGRAM [local|ucx|hosts [PATTERN]]
  *
- * `hosts` runs under `scripts/hosts.sh run 4`. A pattern such as '*tcp*' picks tests, and $SEED varies their cases. */
+ * `hosts` runs under `scripts/hosts.sh run 4`. A pattern such as '*tcp*' picks tests, $SEED varies their cases, and
+ * $GUARD_SECONDS says when one counts as hung. */
 #pragma once
 
 #include "support/world.h"

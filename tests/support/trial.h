@@ -14,19 +14,19 @@ typedef struct {
 } trial;
 
 /* One rank's part in a trial. */
-typedef struct part part;
+typedef struct role role;
 
-part *part_create(const trial *t, tutti_comm *comm);
-void part_destroy(part *p);
+role *role_create(const trial *t, tutti_comm *comm);
+void role_destroy(role *r);
 
 /* Fills the buffers with the next set of inputs. */
-void part_fill(part *p);
+void role_fill(role *r);
 
 /* Makes the call. The arrays of a `v` form, and an operator, are destroyed on return. */
-tutti_status part_call(part *p, tutti_request *request);
+tutti_status role_call(role *r, tutti_request *request);
 
 /* Fails unless the output is right and nothing else has changed. */
-void part_check(const part *p);
+void role_check(const role *r);
 
 /* All of the above, blocking. Checks a call that succeeds, and returns the status. */
 tutti_status trial_run(const trial *t, tutti_comm *comm);

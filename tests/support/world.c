@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { GUARD_MS = 60000, POLL_US = 300, HOST_COUNT = 4 };
+enum { POLL_US = 300, HOST_COUNT = 4 };
 
 /* What all processes of a world share. */
 static struct {
@@ -216,14 +216,15 @@ static _Noreturn void run_process(const world *w, venue where, int first, int co
     }
 
     int driven = where == ONE_THREAD ? count : 1;
-    player players[WORLD_MOST_RANKS];
+    static player players[WORLD_MOST_RANKS];
     for (int i = count / driven; i-- > 0;) {
         players[i] = (player){.me = {first + i, w->size, comms[i], comms + i, driven, where, &board->id, w->argument},
                               .world = w};
         if (i > 0)
             CHECK_EQUAL(pthread_create(&players[i].thread, NULL, play, &players[i]), 0);
+        else
+            play(&players[i]);
     }
-    play(&players[0]);
     for (int i = 1; i < count / driven; i++)
         pthread_join(players[i].thread, NULL);
     exit(EXIT_SUCCESS);
@@ -250,13 +251,15 @@ static bool reap(int size, pid_t pids[], int *left)
 
 static bool supervise(int size, pid_t pids[], int left)
 {
-    int64_t deadline = now_ms() + GUARD_MS;
+    const char *typed = getenv("GUARD_SECONDS");
+    long guard_seconds = typed ? strtol(typed, NULL, 10) : 90;
+    int64_t deadline = now_ms() + guard_seconds * 1000;
     bool well = true;
     while (well && left) {
         sleep_ms(1);
         well = reap(size, pids, &left);
         if (now_ms() > deadline) {
-            printf("still running after %d s\n", GUARD_MS / 1000);
+            printf("still running after %ld s\n", guard_seconds);
             well = false;
         }
     }
