@@ -309,7 +309,7 @@ tutti_status vote_outcome(const vote *v, agreement_result *result)
                          "rank %d is cut off from rank %d, and its side of the partition is too small to go on",
                          v->rank, v->lost_rank);
     default:
-        return fail_rank(TUTTI_ABORTED, v->rank, "rank %d was excluded: the others go on without it", v->rank);
+        return fail_rank(TUTTI_RANK_FAILED, v->rank, "rank %d was excluded: the others go on without it", v->rank);
     }
 }
 
