@@ -5,34 +5,34 @@ target_include_directories(tutti_inner SYSTEM INTERFACE ${TUTTI_UCX_HEADERS})
 set(dependencies PkgConfig::tutti_dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_libraries(tutti_inner INTERFACE ${dependencies})
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
 function(add_objects name)
-    add_library(${name} OBJECT ${sources})
+    add_library(${name} OBJECT ${ARGN})
     target_link_libraries(${name} PRIVATE tutti_inner)
     set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
     target_compile_options(${name} PRIVATE -fno-semantic-interposition)
 endfunction()
 
-# Hundreds of vector kernels: full debug information would add a third to their build time, and full sanitizing would
-# triple it. Their memory accesses stay checked, and fold/scalar.c has the same arithmetic under every sanitizer.
-set(kernel_options -g1)
-if(TUTTI_SANITIZE)
-    list(APPEND kernel_options -O1 -fno-sanitize=undefined)
-endif()
-set_source_files_properties(fold/portable.c fold/avx2.c fold/avx512.c fold/neon.c
-                            PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+# Hundreds of vector kernels, which are called through tables and so gain nothing at link time. Full debug information
+# would add a third to their build time, and full sanitizing would triple it. Their memory accesses stay checked, and
+# fold/scalar.c has the same arithmetic under every sanitizer.
+set(kernels fold/portable.c fold/avx2.c fold/avx512.c fold/neon.c)
+add_objects(tutti_kernels ${kernels})
+target_compile_options(tutti_kernels PRIVATE -g1 "$<$<BOOL:${TUTTI_SANITIZE}>:-O1;-fno-sanitize=undefined>")
 
-add_objects(tutti_objects)
-add_library(tutti SHARED $<TARGET_OBJECTS:tutti_objects>)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+list(REMOVE_ITEM sources ${kernels})
+add_objects(tutti_objects ${sources})
+add_library(tutti SHARED $<TARGET_OBJECTS:tutti_objects> $<TARGET_OBJECTS:tutti_kernels>)
+
+set(archive_objects tutti_objects)
 if(TUTTI_LTO)
-    # The archive gets machine code of its own, so that any compiler can link it.
     set_target_properties(tutti_objects tutti PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-    add_objects(tutti_archive_objects)
-    set_target_properties(tutti_archive_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-    add_library(tutti_static STATIC $<TARGET_OBJECTS:tutti_archive_objects>)
-else()
-    add_library(tutti_static STATIC $<TARGET_OBJECTS:tutti_objects>)
+    # The archive gets machine code of its own, so that any compiler can link it.
+    set(archive_objects tutti_archive_objects)
+    add_objects(${archive_objects} ${sources})
+    set_target_properties(${archive_objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
+add_library(tutti_static STATIC $<TARGET_OBJECTS:${archive_objects}> $<TARGET_OBJECTS:tutti_kernels>)
 
 foreach(library tutti tutti_static)
     add_library(tutti::${library} ALIAS ${library})
