@@ -17,7 +17,10 @@ endfunction()
 # fold/scalar.c has the same arithmetic under every sanitizer.
 set(kernels fold/portable.c fold/avx2.c fold/avx512.c fold/neon.c)
 add_objects(tutti_kernels ${kernels})
-target_compile_options(tutti_kernels PRIVATE -g1 "$<$<BOOL:${TUTTI_SANITIZE}>:-O1;-fno-sanitize=undefined>")
+target_compile_options(tutti_kernels PRIVATE -g1)
+if(TUTTI_SANITIZE)
+    target_compile_options(tutti_kernels PRIVATE -O1 -fno-sanitize=undefined)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
 list(REMOVE_ITEM sources ${kernels})
