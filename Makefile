@@ -15,7 +15,8 @@ FLAGS_release := -DTUTTI_LTO=ON
 FLAGS_test := $(STRICT) $(FLAGS_release)
 FLAGS_address := $(STRICT) -DTUTTI_SANITIZE=address,undefined
 FLAGS_thread := $(STRICT) -DTUTTI_SANITIZE=thread
-CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
+CTEST = TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
+	ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
 .PHONY: all demo test test-plain chaos bench install lint clean $(SANITIZED:%=test-%)
 .NOTPARALLEL:

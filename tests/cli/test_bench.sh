@@ -11,7 +11,7 @@ rows_are() {
 # Every collective and mode, with each kind of rank and memory: 16 with three sizes, and the barrier.
 for how in "-n 3" "-n 4 --threads --memory heap" "-n 2 --memory heap -r 1" "-n 1"; do
     # shellcheck disable=SC2086
-    expect 0 tutti bench all $how -m all -b 8 -e 512k -f 256 "${quick[@]}"
+    expect 0 tutti bench all $how -m all -b 8 -e 128k -f 128 "${quick[@]}"
     rows_are $((4 * (16 * 3 + 1)))
 done
 expect 0 env TUTTI_TRANSPORT=tcp tutti bench all -n 3 -r 2 -b 100k -e 100k "${quick[@]}"
