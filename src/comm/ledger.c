@@ -57,9 +57,10 @@ void ledger_sight(const ledger_entry *e, uint64_t number, sighting *out)
     out->started = e->started;
     out->last = ledger_recall(e, out->started);
     out->asked = ledger_recall(e, number);
-    if (out->asked.form == FORM_REFUSED) {
+    const signature *shown = out->asked.number ? &out->asked : &out->last;
+    if (shown->form == FORM_REFUSED) {
         words_load(e->refusal, sizeof out->refusal, out->refusal);
-        if (e->refusal_number != out->asked.number)
+        if (e->refusal_number != shown->number)
             out->refusal[0] = '\0';
     }
     int64_t looked_ns = e->looked_ns;

@@ -46,6 +46,16 @@ static tutti_status compare(const tutti_comm *comm, const signature *mine, int r
     return signature_fail(comm->rank, mine, rank, &seen->asked);
 }
 
+/* A rank that is behind may have stopped at a call that it made differently, and in which this one only sent. */
+static tutti_status compare_last(const tutti_comm *comm, int rank, sighting seen)
+{
+    signature mine = ledger_recall(comm->entry, seen.started);
+    if (!mine.number || mine.form == FORM_REFUSED)
+        return TUTTI_OK;
+    seen.asked = seen.last;
+    return compare(comm, &mine, rank, &seen);
+}
+
 static bool has_exited(const tutti_comm *comm, int rank)
 {
     return job_fate(comm->endpoint->job, comm->members[rank]) == FATE_LEFT;
@@ -170,7 +180,7 @@ tutti_status watch_wait(task *t, awaited what, int64_t now_ns)
         const sighting *seen =
             looks && control_sight(comm, rank, what.sig ? t->number : 0, interval_ns, &sighted) ? &sighted : NULL;
         if (seen && what.sig)
-            TRY(compare(comm, what.sig, rank, seen));
+            TRY(seen->asked.number ? compare(comm, what.sig, rank, seen) : compare_last(comm, rank, *seen));
         if (!what.outlives_ranks)
             TRY(check_gone(t, rank, seen, now_ns));
         late = find_suspect(comm, rank, seen);

@@ -224,7 +224,7 @@ static void errors_name_the_call_and_the_communicator(member *me)
     CHECK_OK(tutti_comm_join(me->id, me->rank, me->size, &options, &me->comm));
     memset(name, 0, sizeof name);
     CHECK_OK(tutti_barrier(me->comm, NULL));
-    CHECK_REFUSED(tutti_broadcast(me->comm, NULL, NULL, 0, TUTTI_U8, SIZE, NULL), "broadcast #2", "100%s \"of\" it");
+    CHECK_REFUSED(tutti_broadcast(me->comm, NULL, NULL, 0, TUTTI_U8, SIZE, NULL), "broadcast", "100%s \"of\" it");
     CHECK_EQUAL(tutti_last_error_ranks(0, NULL), 0);
 }
 

@@ -15,6 +15,7 @@ typedef enum { COUNT_DIFFERS, SIZE_CLASS_DIFFERS, TYPE_DIFFERS, OP_DIFFERS, ROOT
 typedef struct {
     tutti_comm *comm;
     pthread_t thread;
+    bool reported;
     collective kind;
     way way;
     size_t count;
@@ -55,9 +56,16 @@ static arguments side_of(const quarrel *q, bool odd, char words[32])
     return a;
 }
 
+/* Whether a rank can finish the call without hearing from all others. */
+static bool may_finish(const arguments *a, int rank)
+{
+    const shape *s = &shapes[a->kind];
+    return s->from_root || (s->to_root && rank != a->root) || a->kind == SCAN || a->kind == EXSCAN;
+}
+
 static void *run_quarrel(void *argument)
 {
-    const quarrel *q = argument;
+    quarrel *q = argument;
     bool odd = tutti_rank(q->comm) == q->odd_rank;
     char words[2][32];
     arguments other = side_of(q, !odd, words[0]);
@@ -67,14 +75,21 @@ static void *run_quarrel(void *argument)
     buffer dst = buffer_create(NULL, a.count * sizeof(int) * (shapes[a.kind].dst_blocks ? SIZE : 1), MEMORY_MALLOC, 0);
     a.dst = dst.data;
 
-    /* A rank that only sends may learn at its next call. */
+    /* A rank that only sends may learn at its next call. If all only sent, some learn at destroy. */
     tutti_status status = collective_call(q->comm, &a, NULL);
+    CHECK(status || may_finish(&a, tutti_rank(q->comm)));
     status = status ? status : tutti_barrier(q->comm, NULL);
+    if (status == TUTTI_OK) {
+        status = tutti_comm_destroy(q->comm);
+        q->comm = NULL;
+    }
     const char *message = tutti_last_error();
-    if (status != TUTTI_MISMATCH || !blames(q->odd_rank) || !strstr(message, words[0]) || !strstr(message, words[1]))
+    q->reported = status != TUTTI_OK;
+    if (q->reported &&
+        (status != TUTTI_MISMATCH || !blames(q->odd_rank) || !strstr(message, words[0]) || !strstr(message, words[1])))
         FAIL("%s of %zu, way %d, odd rank %d: \"%s\": %s", shapes[q->kind].name, q->count, q->way, q->odd_rank,
              tutti_status_name(status), message);
-    CHECK_STATUS(tutti_comm_check(q->comm), TUTTI_MISMATCH);
+    CHECK(!q->comm || tutti_comm_check(q->comm) == TUTTI_MISMATCH);
     buffer_check_guards(&dst, "dst");
     buffer_destroy(&dst);
     a.dst = room;
@@ -97,9 +112,11 @@ static void every_difference_is_found(member *me)
         CHECK_EQUAL(pthread_create(&quarrels[i].thread, NULL, run_quarrel, &quarrels[i]), 0);
     for (int i = 0; i < count; i++)
         pthread_join(quarrels[i].thread, NULL);
-    CHECK_EQUAL(sum_of(me->comm, 1), SIZE);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        doing("%s, way %d", shapes[quarrels[i].kind].name, quarrels[i].way);
+        CHECK(sum_of(me->comm, quarrels[i].reported) > 0);
         tutti_comm_destroy(quarrels[i].comm);
+    }
 }
 
 static void expect_mismatch(member *me, tutti_status status, int odd_rank, const char *words)

@@ -33,7 +33,8 @@ static char *large_create(bool filled)
     char *base = mmap(NULL, LARGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     for (size_t at = 0; at < LARGE_BYTES; at += TILE_BYTES) {
         int sharing = is_own_tile(at) ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
-        CHECK(mmap(base + at, TILE_BYTES, PROT_READ | PROT_WRITE, MAP_FIXED | sharing, fd, 0) == base + at);
+        CHECK(mmap(base + at, TILE_BYTES, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_POPULATE | sharing, fd, 0) ==
+              base + at);
         if (filled && (at == 0 || is_own_tile(at) || is_own_tile(at - TILE_BYTES)))
             memset(base + at, value_at(at), TILE_BYTES);
     }

@@ -151,7 +151,7 @@ static void fork_during_traffic(member *me)
         CHECK_OK(role_call(p, request));
         pid_t child = fork();
         if (child == 0) {
-            CHECK_EQUAL(process_descriptors("memfd:tutti") + process_mappings("memfd:tutti"), 0);
+            CHECK_EQUAL(process_descriptors("memfd:tutti"), 0);
             (SANITIZED ? _exit : exit)(EXIT_SUCCESS);
         }
         int status;

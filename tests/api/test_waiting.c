@@ -130,10 +130,17 @@ static void a_request_may_wait_longer_than_its_communicator(member *me)
 static void a_late_rank_gets_one_warning(member *me)
 {
     CHECK_OK(tutti_broadcast(me->comm, NULL, NULL, 0, TUTTI_U8, 0, NULL));
+    tutti_request *request = request_of(me->comm, TUTTI_NONBLOCKING);
     world_meet(me);
     process_capture_start();
-    sleep_ms(me->rank == LATE ? 2000 : 0);
-    CHECK_OK(tutti_barrier(me->comm, NULL));
+    if (me->rank == LATE)
+        note_await(0);
+    CHECK_OK(tutti_barrier(me->comm, request));
+    if (me->rank != LATE) {
+        CHECK_STATUS(tutti_request_wait_for(request, 1500), TUTTI_PENDING);
+        note_write(0, 0);
+    }
+    CHECK_OK(request_finish(request));
     char *text = process_capture_end();
     if (me->rank == 0 && (!strstr(text, "rank 1") || !strstr(text, "broadcast #1") || strchr(text, '\n')[1]))
         FAIL("the warning was: %s", text);
