@@ -24,7 +24,8 @@ tracked '*.sh' .ci/run | xargs -0 shellcheck --external-sources --source-path=SC
 $linters/bin/ruff check --no-cache
 $linters/bin/ruff format --no-cache --check
 tracked '*.py' ':!tests' | xargs -0 $linters/bin/mypy --strict --cache-dir $linters/cache
-# Files that the build does not compile borrow the flags of their nearest neighbour that it does.
+# Files that the build does not compile borrow the flags of a neighbour that it does, which may lack these.
 tracked '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" \
-    --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-isystem"$PWD/build/peers/mpich/include" \
+    --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-D_GNU_SOURCE \
+    --extra-arg=-I"$PWD"/{include,src} --extra-arg=-isystem"$PWD/build/peers/mpich/include" \
     2> >(grep -vE '^[0-9]+ warnings? generated' >&2)
