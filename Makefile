@@ -49,7 +49,7 @@ bench: needs-bench all
 	python3 -m bench $(ARGS)
 
 install: all
-	cmake --install build/release --prefix "$(PREFIX)"
+	cmake --install build/release --prefix "$(PREFIX:~/%=$(HOME)/%)"
 
 lint: needs-lint needs-test build-test
 	scripts/lint.sh build/test
