@@ -103,7 +103,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         return 0;
     case 'l':
         q->machine.network.latency = argument_latency(state, text);
-        q->machine.network.gap = fmin(q->machine.network.gap, q->machine.network.latency / 5);
+        q->machine.network.gap = fmin(q->machine.network.gap, q->machine.network.latency * 0.4);
         return 0;
     case 'w':
         q->machine.network.bytes_per_second = argument_bandwidth(state, text);

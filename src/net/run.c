@@ -8,8 +8,8 @@
 
 #include <stdlib.h>
 
-/* A chunk's receives are posted well before it runs, so that a peer who is ahead finds them. */
-enum { LANE_COUNT = 2 * CHUNKS_IN_FLIGHT };
+/* A chunk's receives are posted before it runs, so that a peer who is ahead finds them. */
+enum { LANE_COUNT = CHUNKS_IN_FLIGHT + 1 };
 
 /* Traffic in the post counts as a call's progress this many times in a row. It may be another communicator's, which
  * must not keep a stalled call from being looked into. */

@@ -43,11 +43,24 @@ static int watch(tcp_wire *w, int operation)
     return epoll_ctl(w->tcp->epoll_fd, operation, w->fd, &event);
 }
 
+/* Joining a few bytes here costs less than having the kernel gather them. */
+static ssize_t transmit(int fd, const struct iovec *parts, int part_count)
+{
+    char joined[2 * KIB];
+    size_t bytes = 0;
+    for (int i = 0; i < part_count; bytes += parts[i++].iov_len) {
+        if (parts[i].iov_len > sizeof joined - bytes)
+            return sendmsg(fd, &(struct msghdr){.msg_iov = (struct iovec *)parts, .msg_iovlen = (size_t)part_count},
+                           MSG_NOSIGNAL | MSG_DONTWAIT);
+        memcpy(joined + bytes, parts[i].iov_base, parts[i].iov_len);
+    }
+    return send(fd, joined, bytes, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
 static ssize_t tcp_write(wire *base, const struct iovec *parts, int part_count)
 {
     tcp_wire *w = (tcp_wire *)base;
-    struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = (size_t)part_count};
-    ssize_t written = sendmsg(w->fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    ssize_t written = transmit(w->fd, parts, part_count);
     bool full = written < 0 && errno == EAGAIN;
     if (written < 0)
         written = full ? 0 : WIRE_CLOSED;

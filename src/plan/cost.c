@@ -6,15 +6,16 @@
 #include <math.h>
 
 const machine typical_machine = {
-    .network = {.latency = 10e-6, .gap = 2e-6, .bytes_per_second = 25e9 / 8},
+    .network = {.latency = 10e-6, .gap = 4e-6, .bytes_per_second = 25e9 / 8},
     .host = {.latency = 0.5e-6, .gap = 0.2e-6, .bytes_per_second = 12e9},
     .socket_bytes_per_second = 10e9,
     .fold_bytes_per_second = 32e9,
     .value_seconds = 20e-9,
 };
 
-/* A chunk gives each part this many bytes, unless one rank would then take in more than it should keep. */
-static const double part_bytes = 256 * KIB;
+/* A chunk gives each part this many bytes, unless one rank would then take in more than it should keep. They stay in
+ * a core's cache, and with their headers fill three of the 64 KiB packets that the kernel hands to a network card. */
+static const double part_bytes = 3 * 63 * KIB;
 static const double scratch_bytes = 8 * MIB;
 
 enum { WITHIN, BETWEEN };

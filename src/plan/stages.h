@@ -14,7 +14,7 @@ typedef struct {
     size_t window; /* the elements of each block, or of the vector, that one chunk takes */
 } recipe;
 
-enum { CHUNKS_IN_FLIGHT = 4 };
+enum { CHUNKS_IN_FLIGHT = 3 };
 
 /* Values up to this size cost less to copy into one message than to send alone. */
 enum { PACKED_VALUE_BYTES = 32 * 1024 };
