@@ -12,7 +12,7 @@
 #   hosts.sh heal                   undoes all cuts
 #   hosts.sh shape RATE             limits each link, both ways, to a rate such as 1gbit
 #
-# Without the right to make namespaces, `run` exits with 77, which skips a test, or fails if CI is true.
+# Without root and iproute2, `run` exits with 77, which skips a test, or fails if CI is true.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -23,9 +23,9 @@ fail() {
 
 run() {
     [[ $# -ge 2 && $1 =~ ^[1-9][0-9]?$ ]] || fail "expected: run COUNT COMMAND..., with 1 to 99 hosts"
-    if ! unshare --net --mount true 2>/dev/null; then
-        [[ ${CI:-} != true ]] || fail "separate hosts need root, and CI may not skip them"
-        echo "skipped: separate hosts are network namespaces, which need root"
+    if ! unshare --net --mount ip link set lo up 2>/dev/null; then
+        [[ ${CI:-} != true ]] || fail "separate hosts need root and iproute2, and CI may not skip them"
+        echo "skipped: separate hosts are network namespaces, which need root and iproute2"
         exit 77
     fi
     HOSTS=$(realpath "$0") exec unshare --net --mount --pid --kill-child --mount-proc "$0" inside "$@"

@@ -164,7 +164,7 @@ static void communicators_are_cheap_and_returned(member *me)
         CHECK_OK(tutti_comm_destroy(live[i]));
     CHECK_OK(tutti_comm_destroy(me->comm));
     me->comm = NULL;
-    process_check_released(me->rank == 0);
+    process_check_released(false);
 }
 
 static void local_worlds_are_returned(member *me)
@@ -177,7 +177,7 @@ static void local_worlds_are_returned(member *me)
         CHECK_OK(tutti_comm_destroy(comms[1 - i % 2]));
     }
     CHECK(!me->comm && process_threads() <= 3);
-    process_check_released(0);
+    process_check_released(false);
 }
 
 static const world worlds[] = {

@@ -14,7 +14,8 @@
 
 static plot plot_draw(uint64_t random, unsigned venues)
 {
-    plot p = {.seed = random_next(&random), .size = 3 + (int)random_below(&random, MOST_RANKS - 2)};
+    plot p = {.seed = random_next(&random), .began_ms = now_ms()};
+    p.size = 3 + (int)random_below(&random, MOST_RANKS - 2);
     while (!(p.venue & venues & ~(unsigned)(THREADS | ONE_THREAD)))
         p.venue = 1 << random_below(&random, 16);
     p.blow_count = 1 + (int)random_below(&random, MOST_BLOWS);
@@ -159,7 +160,7 @@ static bool run_round(const plot *p)
 {
     static const char *const harms[] = {"kill", "stop", "stop and kill", "cut off"};
     world w = {"chaos", chaos_play, p->size, .argument = p, .unjoined = true, .meddle = meddle};
-    w.environment = "TUTTI_HOST_TIMEOUT=2s TUTTI_JOIN_TIMEOUT=2s";
+    w.environment = "TUTTI_HOST_TIMEOUT=2s TUTTI_JOIN_TIMEOUT=700ms";
     if (world_run(&w, p->venue) && generations_are_unique(p)) {
         CHECK(waitpid(-1, NULL, WNOHANG) < 0);
         record_times(p);
@@ -180,6 +181,7 @@ int main(int argc, char **argv)
     uint64_t first = argc > 3 ? strtoull(argv[3], NULL, 10) : 0;
     /* A process that a rank left behind would become a child of this one. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    setvbuf(stdout, NULL, _IOLBF, 0);
     for (uint64_t round = first; round < first + rounds; round++) {
         plot p = plot_draw(random_branch(random_seed(), round), venues);
         if (!run_round(&p)) {

@@ -3,7 +3,7 @@
 
 #include "support/world.h"
 
-enum { MOST_RANKS = 8, MOST_BLOWS = 3, MOST_GENERATIONS = 12, JOIN_TIMEOUT_MS = 2000 };
+enum { MOST_RANKS = 8, MOST_BLOWS = 3, MOST_GENERATIONS = 12, JOIN_TIMEOUT_MS = 700 };
 
 typedef enum { KILL, STOP, STOP_THEN_KILL, CUT } harm;
 
@@ -20,6 +20,7 @@ enum { SHRINKING = 1000000 };
 
 typedef struct {
     uint64_t seed;
+    int64_t began_ms;
     int size;
     venue venue;
     int blow_count;

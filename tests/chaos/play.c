@@ -3,6 +3,8 @@
 #include "support/oracle.h"
 #include "support/process.h"
 
+#include <unistd.h>
+
 typedef struct {
     member *me;
     const plot *plot;
@@ -109,12 +111,10 @@ static bool shrink(life *l)
 void chaos_play(member *me)
 {
     life l = {me, me->argument, 0, 0};
-    int sockets = process_descriptors("socket:");
-    int64_t start = now_ms();
     jot(&l, NOTE_STEP, 0);
     bool going = tutti_comm_join(me->id, me->rank, me->size, NULL, &me->comm) == TUTTI_OK;
     if (!going && !note_is_written(NOTE_KILLED_AT) && !note_is_written(NOTE_CUT_HOST) &&
-        now_ms() - start < JOIN_TIMEOUT_MS / 2)
+        now_ms() - l.plot->began_ms < JOIN_TIMEOUT_MS)
         FAIL("joining failed for no reason: %s", tutti_last_error());
     while (going && !run_generation(&l))
         going = shrink(&l);
@@ -122,5 +122,5 @@ void chaos_play(member *me)
     doing("leaving");
     tutti_comm_destroy(me->comm);
     me->comm = NULL;
-    process_check_released(sockets);
+    process_check_released(!l.steps && getpid() == world_pid(0));
 }

@@ -66,7 +66,6 @@ static tutti_status use_everything(const member *me, holdings *h)
 static void suffer(member *me)
 {
     const fault *f = me->argument;
-    int sockets = process_descriptors("socket:");
     holdings h = {0};
     doing("call %d of rank %d fails", f->nth, f->victim);
     faults_arm(me->rank == f->victim ? f->nth : 0);
@@ -83,8 +82,7 @@ static void suffer(member *me)
     faults_arm(0);
     if (faults_fired() || status != TUTTI_OK)
         note_write(NOTE_FIRED, 0);
-    /* An id's creator may keep its listeners. */
-    process_check_released(sockets + 2 * (me->rank == 0));
+    process_check_released(me->rank == 0 && me->venue != THREADS);
 }
 
 /* Returns how many calls it failed, or 0 if that went wrong. */
@@ -106,6 +104,7 @@ static int fail_each_call(int size, venue where, int victim)
 
 int main(void)
 {
+    setvbuf(stdout, NULL, _IOLBF, 0);
     static const struct {
         int size;
         venue where;

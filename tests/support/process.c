@@ -22,9 +22,11 @@ const char *__asan_default_options(void) /* NOLINT(bugprone-reserved-identifier,
 
 static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS};
 static struct sigaction first_actions[COUNT_OF(faults)];
+static int first_sockets;
 
-__attribute__((constructor)) static void remember_signals(void)
+__attribute__((constructor)) static void remember_the_start(void)
 {
+    first_sockets = process_descriptors("socket:");
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         sigaction(faults[i], NULL, &first_actions[i]);
 }
@@ -121,9 +123,10 @@ int64_t process_cpu_us(void)
     return used.tv_sec * 1000000 + used.tv_nsec / 1000;
 }
 
-void process_check_released(int sockets)
+void process_check_released(bool has_unused_id)
 {
-    for (int64_t deadline = now_ms() + 15000;; sleep_ms(2)) {
+    int sockets = first_sockets + 1 + 3 * has_unused_id;
+    for (int64_t deadline = now_ms() + 10000;; sleep_ms(2)) {
         int mappings = process_mappings("memfd:tutti");
         int files = process_descriptors("memfd:tutti") + process_descriptors("pidfd");
         int excess = process_descriptors("socket:") - sockets;

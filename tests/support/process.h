@@ -19,8 +19,9 @@ size_t process_shared_bytes(void);
 size_t process_resident_bytes(void);
 int64_t process_cpu_us(void);
 
-/* Waits for the library to give back all shared memory and all but `sockets` sockets, and fails if it does not. */
-void process_check_released(int sockets);
+/* Waits for the library to give back all shared memory and sockets, and fails if it does not. It keeps one socket for
+ * `tutti status`, and up to three for as long as an id that the process made is unused. */
+void process_check_released(bool has_unused_id);
 
 /* Diverts standard error until the end, which returns what was written. Free that. */
 void process_capture_start(void);

@@ -41,7 +41,7 @@ static bool has_ucx(void)
 unsigned suite_venues(const char *mode)
 {
     if (strcmp(mode, "local") == 0)
-        return ~(unsigned)(ON_HOSTS | UCX);
+        return THREADS | ONE_THREAD | PROCESSES | MIXED | TCP;
     if (strcmp(mode, "hosts") == 0 && getenv("HOST_COUNT"))
         return ON_HOSTS;
     if (strcmp(mode, "ucx") != 0)

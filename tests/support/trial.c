@@ -112,13 +112,13 @@ static void place_sides(role *r, uint64_t *random)
         return;
     }
     const shape *s = &shapes[r->t.kind];
-    side *whole = s->dst_blocks ? &r->dst : &r->src;
+    const side *whole = s->dst_blocks ? &r->dst : &r->src;
     side *inner = s->dst_blocks ? &r->src : &r->dst;
     r->buffers[0] = buffer_draw(r, whole, false, random);
     r->src.buffer = r->dst.buffer = &r->buffers[0];
     bool at_front = r->t.kind >= FIRST_FOLD && random_below(random, 2);
     if (s->src_blocks != s->dst_blocks && !at_front)
-        inner->start = whole->offsets[r->rank];
+        inner->start = whole->offsets[r->rank]; /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 role *role_create(const trial *t, tutti_comm *comm)
