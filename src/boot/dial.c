@@ -38,6 +38,7 @@ typedef struct {
 struct dial {
     handshake opening;
     bool patient;
+    bool lacks_route; /* the peer has IP addresses, but none is worth trying */
     int patience_ms;
     dial_done *done;
     void *owner;
@@ -85,8 +86,9 @@ static const char *explain(const candidate *c, char *buffer, size_t bytes)
 
 tutti_status dial_describe(const dial *d)
 {
-    char text[sizeof failure_last()->text] = "it has no address that can be used from here";
-    size_t length = 0;
+    char text[sizeof failure_last()->text] = "";
+    size_t length =
+        d->lacks_route ? (size_t)snprintf(text, sizeof text, "it has no address that can be used from here") : 0;
     tutti_status status = TUTTI_RANK_FAILED;
     for (const candidate *c = d->candidates; c < d->candidates + d->count && length < sizeof text; c++) {
         char place[ADDRESS_TEXT_BYTES];
@@ -292,6 +294,7 @@ tutti_status dial_start(const dial_target *target, dial_done *done, void *owner,
     d->opening.intent = target->intent;
     memcpy(d->opening.key, target->key, KEY_BYTES);
     d->patient = target->patient;
+    d->lacks_route = target->addresses.port && !ip_count;
     d->patience_ms = socket_patience_ms(target->settings);
     d->done = done;
     d->owner = owner;

@@ -80,13 +80,6 @@ bool frame_append(byte_queue *q, uint32_t kind, const void *head, size_t head_by
     return true;
 }
 
-bool frame_read(const frame *f, void *out, size_t bytes)
-{
-    if (f->bytes >= bytes)
-        memcpy(out, f->data, bytes);
-    return f->bytes >= bytes;
-}
-
 static void destroy(void *owner)
 {
     boot_link *l = owner;

@@ -3,6 +3,8 @@
 
 #include "boot/service.h"
 
+#include <string.h>
+
 typedef struct boot_link boot_link;
 
 /* On the wire, before each body. */
@@ -37,7 +39,13 @@ bool frame_append(byte_queue *q, uint32_t kind, const void *head, size_t head_by
                   size_t tail_bytes);
 
 /* Copies the body's first `bytes`, or returns false if it is shorter. */
-bool frame_read(const frame *f, void *out, size_t bytes);
+static inline bool frame_read(const frame *f, void *out, size_t bytes)
+{
+    if (f->bytes >= bytes)
+        memcpy(out, f->data, bytes);
+    return f->bytes >= bytes;
+}
+
 void byte_queue_free(byte_queue *q);
 
 /* Takes over `fd`, also on failure. See socket_set_patience() for `patience_ms`. */

@@ -6,12 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct mail {
-    STAILQ_ENTRY(mail) entry;
-    bool is_connection; /* then `data` is a failure if there is no socket */
+typedef struct {
+    bool is_connection; /* then the data is a failure if there is no socket */
     int other;
     int fd;
     size_t bytes;
+} mail_head;
+
+typedef struct mail {
+    STAILQ_ENTRY(mail) entry;
+    mail_head head;
     alignas(max_align_t) char data[];
 } mail;
 
@@ -35,13 +39,13 @@ static void come_back(seat *s)
 
 static void hand_over(const seat *s, const mail *m)
 {
-    if (!m->is_connection) {
-        s->events->message(s->context, m->other, m->data, m->bytes);
+    if (!m->head.is_connection) {
+        s->events->message(s->context, m->head.other, m->data, m->head.bytes);
         return;
     }
-    if (m->fd < 0)
+    if (m->head.fd < 0)
         failure_raise((const failure *)m->data);
-    s->events->connected(s->context, m->other, m->fd);
+    s->events->connected(s->context, m->head.other, m->head.fd);
 }
 
 static void deliver(void *owner)
@@ -68,7 +72,7 @@ static void schedule_delivery(seat *s)
         timer_set(&s->delivery, clock_now_ns(), deliver, s);
 }
 
-static void post(seat *s, mail head, const void *data)
+static void post(seat *s, mail_head head, const void *data)
 {
     mail *m = is_listening(s) ? malloc(sizeof *m + head.bytes) : NULL;
     if (!m) {
@@ -77,7 +81,7 @@ static void post(seat *s, mail head, const void *data)
         descriptor_close(head.fd);
         return;
     }
-    *m = head;
+    m->head = head;
     if (head.bytes)
         memcpy(m->data, data, head.bytes);
     STAILQ_INSERT_TAIL(&s->mail, m, entry);
@@ -86,12 +90,12 @@ static void post(seat *s, mail head, const void *data)
 
 void seat_post_message(seat *s, int from, const void *data, size_t bytes)
 {
-    post(s, (mail){.other = from, .fd = -1, .bytes = bytes}, data);
+    post(s, (mail_head){.other = from, .fd = -1, .bytes = bytes}, data);
 }
 
 void seat_post_connection(seat *s, int other, int fd)
 {
-    post(s, (mail){.is_connection = true, .other = other, .fd = fd, .bytes = fd < 0 ? sizeof(failure) : 0},
+    post(s, (mail_head){.is_connection = true, .other = other, .fd = fd, .bytes = fd < 0 ? sizeof(failure) : 0},
          failure_last());
 }
 
@@ -103,6 +107,15 @@ void seats_post_fate_news(job *j)
         if (s->fate_news)
             schedule_delivery(s);
     }
+}
+
+bool seats_have_mail(const job *j)
+{
+    const seat *s;
+    LIST_FOREACH (s, &j->seats, entry)
+        if (!STAILQ_EMPTY(&s->mail))
+            return true;
+    return false;
 }
 
 void seat_run_exiting(seat *s)
@@ -117,7 +130,7 @@ void seat_silence(seat *s)
     s->silenced = true;
     for (mail *m; (m = STAILQ_FIRST(&s->mail));) {
         STAILQ_REMOVE_HEAD(&s->mail, entry);
-        descriptor_close(m->fd);
+        descriptor_close(m->head.fd);
         free(m);
     }
     s->fate_news = false;

@@ -158,6 +158,7 @@ void seat_post_message(seat *s, int from, const void *data, size_t bytes);
 /* With no socket, posts the thread's last failure. */
 void seat_post_connection(seat *s, int other, int fd);
 void seats_post_fate_news(job *j);
+bool seats_have_mail(const job *j);
 void seat_run_exiting(seat *s);
 
 /* Drops what has not been delivered and all that follows, and waits for events that run on other threads. */
