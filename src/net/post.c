@@ -12,6 +12,8 @@
 #define LEAST_CREDIT_BYTES (16 * KIB)
 #define MOST_CREDIT_BYTES (8 * MIB)
 
+enum { PASSES_PER_SWEEP = 16 };
+
 struct post {
     pthread_mutex_t lock;
     job *job;
@@ -24,6 +26,7 @@ struct post {
     channel **channels; /* by rank; null until first used */
     channel **used;
     int used_count;
+    unsigned passes;
     failure trouble; /* the last reason why a wire could not be made */
     int troubled_peer;
     bool broken;
@@ -156,7 +159,13 @@ void post_receive(post *p, letter *l)
     pthread_mutex_unlock(&p->lock);
 }
 
-bool post_progress(post *p)
+static bool has_letters(const channel *c)
+{
+    return !TAILQ_EMPTY(&c->posted) || !TAILQ_EMPTY(&c->offered) || !TAILQ_EMPTY(&c->accepting) || c->in.body_bytes ||
+           channel_has_output(c);
+}
+
+static bool advance_channels(post *p, bool only_with_letters)
 {
     if (pthread_mutex_trylock(&p->lock) != 0)
         return false;
@@ -165,8 +174,11 @@ bool post_progress(post *p)
     if (p->carrier)
         p->carrier->kind->poll(p->carrier);
     bool moved = false;
+    bool all = !only_with_letters || ++p->passes % PASSES_PER_SWEEP == 0;
     for (int i = 0; i < p->used_count; i++) {
         channel *c = p->used[i];
+        if (!all && !has_letters(c))
+            continue;
         moved |= channel_read(c);
         if (channel_has_output(c))
             moved |= channel_write(c);
@@ -176,6 +188,16 @@ bool post_progress(post *p)
     if (moved)
         bell_ring(post_bell(p));
     return moved;
+}
+
+bool post_progress(post *p)
+{
+    return advance_channels(p, false);
+}
+
+bool post_progress_awaited(post *p)
+{
+    return advance_channels(p, true);
 }
 
 void post_cancel(post *p, letter *l)

@@ -18,6 +18,9 @@ void post_receive(post *p, letter *l);
 /* Moves what can move now, for all letters. Returns whether anything did. */
 bool post_progress(post *p);
 
+/* The same for a caller that polls: it spares the system calls for peers that no letter names, except now and then. */
+bool post_progress_awaited(post *p);
+
 /* Takes back a letter in any state. Afterwards nothing touches it or its data. */
 void post_cancel(post *p, letter *l);
 

@@ -300,7 +300,7 @@ progress runner_advance(runner *r)
 {
     bool moved = false;
     tutti_status status = run_chunks(r, &moved);
-    bool traffic = status == TUTTI_OK && r->oldest < r->plan->chunks && post_progress(r->post);
+    bool traffic = status == TUTTI_OK && r->oldest < r->plan->chunks && post_progress_awaited(r->post);
     if (traffic)
         status = run_chunks(r, &moved);
     if (unlikely(status != TUTTI_OK)) {

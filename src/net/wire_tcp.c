@@ -14,7 +14,8 @@
 /* Up to this many sockets, trying each costs less than first asking which are ready. */
 enum { TRIED_WIRES = 2 };
 
-#define BUFFER_BYTES (16 * KIB)
+/* A message of up to 16 KiB comes with its head in one read. */
+#define BUFFER_BYTES (17 * KIB)
 
 typedef struct {
     carrier base;
