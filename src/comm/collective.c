@@ -130,8 +130,11 @@ static void cancel(task *t)
 static tutti_status watch(task *t, int64_t now_ns)
 {
     tutti_comm *comm = t->comm;
-    int rank = t->algorithm < ALGORITHM_FIRST_SCHEDULE ? team_awaited(comm->team) : runner_awaited(comm->runner);
-    return watch_wait(t, (awaited){.rank = rank, .sig = &t->call.sig}, now_ns);
+    awaited what = {.sig = &t->call.sig};
+    bool on_host = t->algorithm < ALGORITHM_FIRST_SCHEDULE;
+    what.rank = on_host ? team_awaited(comm->team) : runner_awaited(comm->runner);
+    what.stray = on_host ? NULL : runner_stray(comm->runner);
+    return watch_wait(t, what, now_ns);
 }
 
 static bell *bell_of(task *t)

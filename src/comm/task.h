@@ -117,9 +117,10 @@ bell *task_post_bell(task *t);
 
 /* What a stalled task waits for. */
 typedef struct {
-    int rank;             /* or -1 for any */
-    const signature *sig; /* of a collective, else null */
-    bool outlives_ranks;  /* it goes on when ranks fail or leave */
+    int rank;               /* or -1 for any */
+    const signature *sig;   /* of a collective, else null */
+    const signature *stray; /* the other call whose message `rank` sent in its place, or null */
+    bool outlives_ranks;    /* it goes on when ranks fail or leave */
 } awaited;
 
 /* Fails when ranks disagree, when one that is needed has left, and at the timeout. Warns of a late rank. */

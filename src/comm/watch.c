@@ -61,6 +61,18 @@ static bool has_exited(const tutti_comm *comm, int rank)
     return job_fate(comm->endpoint->job, comm->members[rank]) == FATE_LEFT;
 }
 
+/* This rank knows what it did in an earlier call. What the peer did in this one, only the answer to a question shows.
+ */
+static tutti_status check_stray(const task *t, awaited what, int64_t now_ns)
+{
+    const tutti_comm *comm = t->comm;
+    signature mine = ledger_recall(comm->entry, t->number - (uint32_t)(what.sig->number - what.stray->number));
+    if (mine.number == what.stray->number && !signature_equal(&mine, what.stray))
+        return signature_fail(comm->rank, &mine, what.rank, what.stray);
+    bool in_vain = now_ns - t->stall.since_ns >= LAST_QUESTION_NS || has_exited(comm, what.rank);
+    return in_vain ? signature_fail(comm->rank, what.sig, what.rank, what.stray) : TUTTI_OK;
+}
+
 /* Every rank of this host can be seen at no cost, whether or not it is the one that is waited for. */
 static tutti_status check_host(const task *t, const signature *sig)
 {
@@ -181,7 +193,9 @@ tutti_status watch_wait(task *t, awaited what, int64_t now_ns)
             looks && control_sight(comm, rank, what.sig ? t->number : 0, interval_ns, &sighted) ? &sighted : NULL;
         if (seen && what.sig)
             TRY(seen->asked.number ? compare(comm, what.sig, rank, seen) : compare_last(comm, rank, *seen));
-        if (!what.outlives_ranks)
+        if (what.stray)
+            TRY(check_stray(t, what, now_ns));
+        else if (!what.outlives_ranks)
             TRY(check_gone(t, rank, seen, now_ns));
         late = find_suspect(comm, rank, seen);
     }

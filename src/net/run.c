@@ -49,8 +49,10 @@ struct runner {
     tally *counted;
     int trust;
     size_t lane_count;
-    size_t oldest; /* the first chunk that has not finished */
-    size_t opened; /* the chunks that have been given a lane */
+    size_t oldest;  /* the first chunk that has not finished */
+    size_t opened;  /* the chunks that have been given a lane */
+    int stray_peer; /* who sent a message of another call in place of this one's, or -1 */
+    signature stray;
 
     LIST(const void *) sources;
     LIST(bool) is_partial;
@@ -131,7 +133,7 @@ static void post_receives(runner *r, lane *l)
     }
 }
 
-static COLD tutti_status explain(const runner *r, const message *m)
+static COLD tutti_status explain(runner *r, const message *m)
 {
     int rank = r->planner.rank;
     int peer = m->step->peer;
@@ -139,6 +141,11 @@ static COLD tutti_status explain(const runner *r, const message *m)
     signature theirs = m->letter.sent_sig;
     if (counts_are_pairwise(&theirs))
         theirs.count = 0;
+    if (theirs.number != mine->number) {
+        r->stray_peer = peer;
+        r->stray = theirs;
+        return TUTTI_PENDING;
+    }
     if (!signature_equal(mine, &theirs))
         return signature_fail(rank, mine, peer, &theirs);
     if (counts_are_pairwise(mine))
@@ -293,6 +300,7 @@ tutti_status runner_start(runner *r, const call *c, tally *counted, algorithm *c
     r->counted = counted;
     r->lane_count = LANE_COUNT;
     r->oldest = r->opened = 0;
+    r->stray_peer = -1;
     return TUTTI_OK;
 }
 
@@ -330,6 +338,13 @@ void runner_cancel(runner *r)
 
 int runner_awaited(const runner *r)
 {
+    if (r->stray_peer >= 0)
+        return r->stray_peer;
     const lane *l = &r->lanes[r->oldest % r->lane_count];
     return l->schedule && l->finished < l->reached ? l->messages.items[l->finished].step->peer : -1;
+}
+
+const signature *runner_stray(const runner *r)
+{
+    return r->stray_peer >= 0 ? &r->stray : NULL;
 }

@@ -23,3 +23,7 @@ void runner_cancel(runner *r);
 
 /* A rank of the communicator that the running call waits for, or -1. */
 int runner_awaited(const runner *r);
+
+/* The other call whose message came from that rank in place of this one's, or null. The running call then never ends
+ * by itself: the two ranks disagreed in the earlier of the two calls, which only their histories can show. */
+const signature *runner_stray(const runner *r);

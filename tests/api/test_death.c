@@ -121,8 +121,10 @@ static void a_lost_host_is_reported(member *me)
 {
     CHECK_EQUAL(sum_of(me->comm, 1), me->size);
     world_meet(me);
-    if (me->rank == victim_of(me)) {
+    if (me->rank == victim_of(me))
         world_cut("2");
+    world_meet(me);
+    if (me->rank == victim_of(me)) {
         CHECK_STATUS(tutti_barrier(me->comm, NULL), TUTTI_RANK_FAILED);
     } else {
         check_failed(me, tutti_barrier(me->comm, NULL));

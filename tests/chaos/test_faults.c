@@ -72,7 +72,10 @@ static void suffer(member *me)
     tutti_status status = use_everything(me, &h);
     if (!f->nth)
         CHECK_OK(status);
-    CHECK(status == TUTTI_OK || status == TUTTI_RANK_FAILED || (status >= TUTTI_TIMEOUT && *tutti_last_error()));
+    /* To the others, a call that the victim could not start is one that it refused. */
+    if (status == TUTTI_INVALID_ARGUMENT || status == TUTTI_UNSUPPORTED ||
+        (status == TUTTI_MISMATCH && (!blames(f->victim))))
+        FAIL("the failure is not described as it is: %s", tutti_last_error());
     if (faults_fired())
         doing("call %d of rank %d, to %s, failed: %s", f->nth, f->victim, faults_fired(), tutti_last_error());
     for (size_t i = 0; i < COUNT_OF(h.comms); i++)
