@@ -9,7 +9,8 @@ function(add_objects name)
     add_library(${name} OBJECT ${ARGN})
     target_link_libraries(${name} PRIVATE tutti_inner)
     set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
-    target_compile_options(${name} PRIVATE -fno-semantic-interposition)
+    # A vector load of fields that were just stored one by one stalls, and small calls are made of little else.
+    target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-tree-slp-vectorize)
 endfunction()
 
 # Hundreds of vector kernels, which are called through tables and so gain nothing at link time. Full debug information

@@ -133,10 +133,9 @@ static tutti_status check_in_place(const tutti_comm *comm, call *c)
         c->in_place = c->src == c->dst && (!c->src_blocks || same_blocks(c->src_blocks, c->dst_blocks, comm->size));
     else
         c->in_place = own_src == own_dst || (c->sig.kind == CALL_REDUCE_SCATTER && c->src == c->dst);
-    if (!c->in_place)
-        return c->sig.form == FORM_V ? check_interleaved(c, comm->size) : fail_overlap();
-    /* The root of a scatterv writes nothing in place, and blocks of `dst` are distinct. */
-    return TUTTI_OK;
+    if (c->in_place)
+        return TUTTI_OK;
+    return c->sig.form == FORM_V ? check_interleaved(c, comm->size) : fail_overlap();
 }
 
 static ALWAYS_INLINE tutti_status describe_type(const tutti_comm *comm, const arguments *a, bool folds, call *c)
@@ -154,7 +153,6 @@ static ALWAYS_INLINE tutti_status describe_type(const tutti_comm *comm, const ar
         TRY(check_user_op(comm, a->type, a->op, &c->fold));
     }
     c->sig.element_bytes = (uint32_t)c->fold->element_bytes;
-    c->sig.op = c->fold->op;
     return TUTTI_OK;
 }
 
@@ -162,9 +160,14 @@ static ALWAYS_INLINE tutti_status describe(tutti_comm *comm, const arguments *a,
 {
     const call_shape shape = call_shapes[a->kind];
     size_t count = shape.src_blocks ? a->dst.count : a->src.count;
-    *c = (call){.sig = {.count = count, .root = (uint16_t)a->root, .kind = a->kind, .form = a->form, .type = a->type},
-                .count = count};
+    c->sig.count = c->count = count;
+    c->src = NULL;
+    c->dst = NULL;
+    c->src_blocks = c->dst_blocks = NULL;
+    c->fold = NULL;
+    c->in_place = false;
     TRY(describe_type(comm, a, shape.folds, c));
+    signature_set_shape(&c->sig, (uint16_t)a->root, a->kind, a->form, a->type, shape.folds ? c->fold->op : 0);
     if (shape.from_root || shape.to_root)
         TRY(check_rank(comm->size, a->root, "root"));
     bool has_src = !shape.from_root || comm->rank == a->root;
@@ -198,9 +201,11 @@ static ALWAYS_INLINE tutti_status collective(tutti_comm *comm, arguments a, tutt
     TRY(check_comm(comm, call_shapes[a.kind].name));
     task t;
     task_init(&t, &collective_kind, comm);
-    if (unlikely(describe(comm, &a, &t.call) != TUTTI_OK))
+    if (unlikely(describe(comm, &a, &t.call) != TUTTI_OK)) {
+        signature_set_shape(&t.call.sig, 0, a.kind, a.form, 0, 0);
         return submit_refusal(&t);
-    return submit(&t, request);
+    }
+    return submit_collective(&t, request);
 }
 
 /* The `v` forms share one copy of the code. */

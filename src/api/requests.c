@@ -74,7 +74,7 @@ tutti_status tutti_request_stats(const tutti_request *request, tutti_stats *stat
 
 tutti_status tutti_group_start(void)
 {
-    submit_group_depth++;
+    submit_group_start();
     return TUTTI_OK;
 }
 

@@ -14,8 +14,10 @@ static ALWAYS_INLINE void copy_ends(const char *src, size_t bytes, size_t width,
 
 static ALWAYS_INLINE void copy_bytes(const void *src, size_t bytes, void *dst)
 {
-    if (bytes > 32 || bytes < 4)
+    if (unlikely(bytes > 64 || bytes < 4))
         memcpy(dst, src, bytes);
+    else if (bytes > 32)
+        copy_ends(src, bytes, 32, dst);
     else if (bytes > 16)
         copy_ends(src, bytes, 16, dst);
     else if (bytes >= 8)

@@ -13,9 +13,9 @@ enum { YIELDS = 4000, CROWDED_YIELDS = 300 };
 
 wait_stage waiter_yield(waiter *w)
 {
-    if (w->pauses >= (w->crowded ? CROWDED_YIELDS : WAIT_SPINS + YIELDS))
+    if (w->yields >= (w->crowded ? CROWDED_YIELDS : YIELDS))
         return WAIT_TIRED;
-    w->pauses++;
+    w->yields++;
     sched_yield();
     return WAIT_YIELDED;
 }

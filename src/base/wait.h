@@ -17,25 +17,26 @@ typedef enum {
 } wait_stage;
 
 typedef struct {
-    uint32_t pauses;
+    int spins; /* that are left */
+    int yields; /* that were made */
     bool crowded;
+    bool allowed;
     bell *armed;
     uint32_t ticket;
     int64_t armed_ns;
 } waiter;
 
-enum { WAIT_SPINS = 500 };
+enum { WAIT_SPINS = 500, WAIT_CROWDED_SPINS = 200 };
 
 static inline waiter waiter_start(bool crowded)
 {
-    return (waiter){.crowded = crowded};
+    return (waiter){.spins = crowded ? 0 : WAIT_SPINS, .crowded = crowded};
 }
 
 /* Call after progress, to be quick again. */
 static inline void waiter_refresh(waiter *w)
 {
-    w->pauses = 0;
-    w->armed = NULL;
+    *w = waiter_start(w->crowded);
 }
 
 static inline void cpu_relax(void)
@@ -49,13 +50,31 @@ static inline void cpu_relax(void)
 
 wait_stage waiter_yield(waiter *w);
 
+/* The first stage alone. Returns false, having done nothing, once that is over. */
+static inline bool waiter_spin(waiter *w)
+{
+    if (w->spins <= 0)
+        return false;
+    w->spins--;
+    cpu_relax();
+    return true;
+}
+
 static inline wait_stage waiter_pause(waiter *w)
 {
-    if (w->crowded || w->pauses >= WAIT_SPINS)
-        return waiter_yield(w);
-    w->pauses++;
-    cpu_relax();
-    return WAIT_SPUN;
+    return waiter_spin(w) ? WAIT_SPUN : waiter_yield(w);
+}
+
+/* A crowded waiter may be allowed, once, to spin for about as long as a few context switches take. */
+static inline bool waiter_wants_spins(const waiter *w)
+{
+    return w->crowded && !w->allowed;
+}
+
+static inline void waiter_allow_spins(waiter *w)
+{
+    w->spins = WAIT_CROWDED_SPINS;
+    w->allowed = true;
 }
 
 /* Arms `b` and returns at once, so that the caller looks again; or, when it is still armed, sleeps. A sleep lasts an

@@ -8,7 +8,7 @@
 static ALWAYS_INLINE void take_number(task *t)
 {
     t->number = ++t->comm->number;
-    t->call.sig.number = (uint32_t)t->number;
+    signature_set_sizes(&t->call.sig, (uint32_t)t->number, t->call.sig.element_bytes);
 }
 
 static ALWAYS_INLINE bool is_doomed(const task *t)
@@ -37,7 +37,7 @@ static ALWAYS_INLINE progress count_if_done(task *t, progress made)
     return made;
 }
 
-static COLD void explain(const task *t)
+static __attribute__((noinline)) void explain(const task *t)
 {
     const tutti_comm *comm = t->comm;
     const signature *sig = &t->call.sig;
@@ -61,8 +61,9 @@ static ALWAYS_INLINE void note_choice(task *t)
         explain(t);
 }
 
-static progress start_schedule(task *t)
+static __attribute__((noinline)) progress start_schedule(task *t)
 {
+    t->tally = (tally){0};
     tutti_comm *comm = t->comm;
     endpoint *e = comm->endpoint;
     t->algorithm = ALGORITHM_COUNT;
@@ -77,7 +78,7 @@ static progress start_schedule(task *t)
     return runner_advance(comm->runner);
 }
 
-static progress start(task *t)
+static ALWAYS_INLINE progress start_with(task *t, waiter *w)
 {
     tutti_comm *comm = t->comm;
     take_number(t);
@@ -87,11 +88,26 @@ static progress start(task *t)
         return PROGRESS_FAILED;
     }
     ledger_start_call(comm->entry, t->number, &t->call.sig);
-    t->algorithm = likely(comm->team) ? team_choose(comm->team, &t->call) : ALGORITHM_FIRST_SCHEDULE;
-    if (unlikely(t->algorithm >= ALGORITHM_FIRST_SCHEDULE))
-        return count_if_done(t, start_schedule(t));
-    note_choice(t);
-    return count_if_done(t, team_start(comm->team, &t->call, t->algorithm, &t->tally));
+    progress made = likely(comm->team) ? team_start(comm->team, &t->call, w, &t->tally, &t->algorithm) : PROGRESS_NONE;
+    if (likely(comm->team && t->algorithm < ALGORITHM_FIRST_SCHEDULE))
+        note_choice(t);
+    else
+        made = start_schedule(t);
+    return count_if_done(t, made);
+}
+
+static progress start(task *t)
+{
+    return start_with(t, NULL);
+}
+
+tutti_status collective_run(task *t)
+{
+    if (unlikely(t->comm->observed))
+        return task_run(t);
+    waiter w = waiter_start(t->comm->crowded);
+    progress made = start_with(t, &w);
+    return likely(made == PROGRESS_DONE) ? TUTTI_OK : task_resume(t, made, &w);
 }
 
 static progress advance(task *t)

@@ -29,7 +29,9 @@ void comm_fail(tutti_comm *comm, uint64_t number, const signature *sig)
         failure_prefix("rank %d", comm->rank);
         failure_blame(comm->rank);
     }
-    cause found = {*failure_last(), sig ? *sig : (signature){0}};
+    cause found = {.failure = *failure_last()};
+    if (sig)
+        found.call = *sig;
     comm_review_fates(comm);
     if (comm_fail_here(comm, number, &found) && comm->host_count > 1)
         control_announce_failure(comm);

@@ -3,12 +3,16 @@
 
 #include "comm/task.h"
 
+static inline bool lane_is_clear(const lane *l)
+{
+    /* Pairs with the decrement in retire(), so that the caller sees the team as the last task left it. */
+    return !atomic_load_explicit(&l->ordered_count, memory_order_acquire);
+}
+
 /* Whether a task may run on the caller's stack without overtaking. */
 static inline bool lane_is_clear_for(const task *t)
 {
-    /* Pairs with the decrement in retire(), so that the caller sees the team as the last task left it. */
-    return t->kind->is_message ||
-           (!atomic_load_explicit(&t->comm->lane.ordered_count, memory_order_acquire) && !t->kind->needs_lane);
+    return t->kind->is_message || (lane_is_clear(&t->comm->lane) && !t->kind->needs_lane);
 }
 
 /* Queues a task, and starts it if it is its turn. */

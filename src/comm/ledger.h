@@ -79,6 +79,7 @@ static inline size_t ledger_bytes(int count)
 
 static inline void words_store(const void *value, size_t bytes, _Atomic uint64_t *words)
 {
+#pragma GCC unroll 4
     for (size_t i = 0; i < bytes / sizeof *words; i++) {
         uint64_t word;
         memcpy(&word, (const char *)value + i * sizeof word, sizeof word);

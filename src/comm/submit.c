@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 _Thread_local int submit_group_depth;
+atomic_bool submit_groups_are_used;
 
 /* The open group's tasks in call order, each holding its communicator. */
 static _Thread_local struct {
@@ -241,6 +242,13 @@ static tutti_status end_group(tutti_request *r, task *first, const failure *refu
     }
     request_count_down(r);
     return request_launch(r);
+}
+
+void submit_group_start(void)
+{
+    if (!submit_groups_are_used)
+        submit_groups_are_used = true;
+    submit_group_depth++;
 }
 
 tutti_status submit_group_end(tutti_request *request)

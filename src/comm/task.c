@@ -80,7 +80,7 @@ static ALWAYS_INLINE progress settle(task *t, progress made)
     return made;
 }
 
-static ALWAYS_INLINE progress start(task *t)
+progress task_start(task *t)
 {
     t->tally = (tally){0};
     t->algorithm_name = "none";
@@ -88,11 +88,6 @@ static ALWAYS_INLINE progress start(task *t)
     t->stall.since_ns = 0;
     t->started_ns = unlikely(t->comm->observed) ? clock_now_ns() : 0;
     return settle(t, t->kind->start(t));
-}
-
-progress task_start(task *t)
-{
-    return start(t);
 }
 
 progress task_advance(task *t)
@@ -118,6 +113,13 @@ bell *task_post_bell(task *t)
     return post_bell(comm_post(t->comm));
 }
 
+static void task_consider_spinning(task *t, waiter *w)
+{
+    if (waiter_wants_spins(w) && t->kind == &collective_kind && t->algorithm < ALGORITHM_FIRST_SCHEDULE &&
+        team_may_spin(t->comm->team))
+        waiter_allow_spins(w);
+}
+
 /* What a blocking call does once spinning has not helped. */
 static progress rest(task *t, waiter *w, wait_stage stage)
 {
@@ -131,19 +133,32 @@ static progress rest(task *t, waiter *w, wait_stage stage)
     return PROGRESS_NONE;
 }
 
-tutti_status task_run(task *t)
+static tutti_status finish(task *t, progress made, waiter *w)
 {
-    progress made = start(t);
-    waiter w = waiter_start(t->comm->crowded);
     while (made < PROGRESS_DONE) {
         wait_stage stage = WAIT_SPUN;
-        if (made == PROGRESS_MADE || (t->kind->is_message && post_progress(comm_post(t->comm))))
-            waiter_refresh(&w);
-        else
-            stage = waiter_pause(&w);
+        if (made == PROGRESS_MADE || (t->kind->is_message && post_progress(comm_post(t->comm)))) {
+            waiter_refresh(w);
+        } else {
+            task_consider_spinning(t, w);
+            stage = waiter_pause(w);
+        }
         made = settle(t, t->kind->advance(t));
         if (unlikely(stage != WAIT_SPUN) && made == PROGRESS_NONE)
-            made = rest(t, &w, stage);
+            made = rest(t, w, stage);
     }
     return likely(made == PROGRESS_DONE) ? TUTTI_OK : failure_last()->status;
+}
+
+tutti_status task_run(task *t)
+{
+    waiter w = waiter_start(t->comm->crowded);
+    return finish(t, task_start(t), &w);
+}
+
+tutti_status task_resume(task *t, progress made, waiter *w)
+{
+    t->stall.since_ns = 0;
+    t->started_ns = 0;
+    return finish(t, settle(t, made), w);
 }

@@ -111,7 +111,15 @@ progress task_watch(task *t, int64_t timeout_ms);
 /* Runs a task to its end on this thread. Its lane must hold nothing that it has to follow. */
 tutti_status task_run(task *t);
 
+/* The same for a task that is not observed, and whose kind's start has just returned `made`. */
+tutti_status task_resume(task *t, progress made, waiter *w);
+
 bell *task_post_bell(task *t);
+
+/* ---- collective.c ---- */
+
+/* task_run() for a collective, with nothing done that a call which never waits long does not need. */
+tutti_status collective_run(task *t);
 
 /* ---- watch.c ---- */
 

@@ -4,20 +4,22 @@
 /* A one-way transfer goes in several pieces, so that reading overlaps writing, unless ranks take turns on a core. */
 static size_t outbox_piece_bytes(const team *t, size_t pieces)
 {
+    const motion *m = &t->motion;
     size_t room = OUTBOX_PART_BYTES / pieces / LINE_BYTES * LINE_BYTES;
-    return t->facts.crowded ? room : size_min(room, size_clamp(t->piece_bytes / 8, 4 * KIB, 64 * KIB));
+    return t->facts.crowded ? room : size_min(room, size_clamp(m->piece_bytes / 8, 4 * KIB, 64 * KIB));
 }
 
 void board_plan_rounds(team *t, place roomy, size_t pieces)
 {
+    motion *m = &t->motion;
     size_t room = roomy == PLACE_CELLS ? t->cell_bytes : outbox_piece_bytes(t, pieces);
-    t->place = roomy;
-    if (t->sig.form == FORM_V || t->piece_bytes > room) {
-        t->chunk = size_max(room / t->item_bytes, 1);
-        if (t->chunk > LINE_BYTES)
-            t->chunk -= t->chunk % LINE_BYTES;
+    m->place = roomy;
+    if (m->uneven || m->piece_bytes > room) {
+        m->chunk = size_max(room / m->item_bytes, 1);
+        if (m->chunk > LINE_BYTES)
+            m->chunk -= m->chunk % LINE_BYTES;
     }
-    t->piece_bytes = round_up(t->chunk * t->item_bytes, LINE_BYTES);
+    m->piece_bytes = round_up(m->chunk * m->item_bytes, LINE_BYTES);
 }
 
 bool board_await_closed(team *t, uint64_t step)
@@ -35,9 +37,8 @@ bool board_await_closed(team *t, uint64_t step)
     return true;
 }
 
-bool board_reserve_outbox(team *t)
+bool board_reserve_outbox(team *t, size_t bytes)
 {
-    size_t bytes = t->piece_bytes * (t->personal ? (size_t)t->size - 1 : 1);
     if (t->outbox_used + bytes > OUTBOX_PART_BYTES) {
         int next = (t->outbox_part + 1) % OUTBOX_PARTS;
         if (!board_await_closed(t, t->outbox_steps[next]))
@@ -51,27 +52,28 @@ bool board_reserve_outbox(team *t)
     return true;
 }
 
-progress board_disagree(team *t, int peer)
+progress board_disagree(const team *t, int peer, const signature *mine)
 {
-    signature_fail(t->rank, &t->sig, peer, &note_of(t, peer)->sig);
+    signature_fail(t->rank, mine, peer, &note_of(t, peer)->sig);
     return PROGRESS_FAILED;
 }
 
 void board_write_headings(team *t)
 {
     for (int peer = 0; peer < t->size; peer++)
-        *cell_heading(t, t->rank, peer) = call_src_block(t->call, peer);
+        *cell_heading(t, t->rank, peer) = call_src_block(t->motion.call, peer);
 }
 
 tutti_status board_check_counts(team *t)
 {
+    motion *m = &t->motion;
     if (t->step != t->first_step)
         return TUTTI_OK;
-    const call *c = t->call;
+    const call *c = m->call;
     for (int peer = 0; peer < t->size; peer++) {
         if (peer == t->rank)
             continue;
-        t->length = size_max(t->length, note_of(t, peer)->longest);
+        m->length = size_max(m->length, note_of(t, peer)->longest);
         if (!call_moves(c, peer, t->rank))
             continue;
         size_t given = cell_heading(t, peer, t->rank)->count;

@@ -47,6 +47,8 @@ typedef struct {
 typedef struct {
     note notes[NOTE_DEPTH];
     _Alignas(APART_BYTES) _Atomic uint64_t closed; /* the last step that it has closed */
+    _Atomic uint64_t awaited;                      /* where ranks share cores: the last step that it waited in */
+    _Alignas(APART_BYTES) atomic_int cpu;          /* and where it ran, counted from 1 */
     _Alignas(APART_BYTES) atomic_bool borrowing;   /* it is reading a loan just now */
 } desk;
 
@@ -64,6 +66,38 @@ typedef struct {
 typedef enum { PLACE_NOTE, PLACE_CELLS, PLACE_OUTBOX } place;
 typedef enum { PHASE_GIVE, PHASE_TAKE, PHASE_LINGER } phase;
 
+/* One call on its way. A small call keeps this in registers for as long as it need not give up the processor, so
+ * nothing but inline code may see any but the team's own. */
+typedef struct {
+    const call *call;
+    const fold *fold;
+    const char *src;
+    char *dst;
+    signature sig;
+    call_kind kind;
+    tally tally;
+    size_t item_bytes; /* of a value as it is given */
+    size_t position;   /* the elements of each block that earlier rounds moved */
+    size_t length;     /* the elements of the longest block */
+    size_t chunk;      /* the elements of each block that one round moves */
+    bool small;        /* regular, of one short round, and with elements that are given as they are */
+    bool uneven;       /* a `v` form */
+    bool lifts;        /* elements are given as partials */
+    bool stream;
+    bool lends;
+
+    /* The current step. */
+    phase phase;
+    place place;
+    bool personal;      /* each peer is given a piece of its own */
+    bool mid_round;     /* another step of the same round follows */
+    size_t taker_count; /* the peers that hear this rank */
+    size_t piece_bytes; /* room for one piece */
+    int first_giver;    /* whom it takes from; may include this rank */
+    int giver_count;
+    int heard;
+} motion;
+
 struct team {
     _Alignas(APART_BYTES) team_facts facts;
     int rank;
@@ -72,57 +106,38 @@ struct team {
     char *cells;
     char *outboxes;
     size_t cell_bytes;
+    size_t small_bytes;  /* blocks below this size make a small call */
     size_t stream_bytes; /* outputs from this size on are written past the caches */
 
-    /* Between calls. */
     uint64_t step;       /* the current one; after a call, its last */
     uint64_t all_closed; /* every rank is known to have closed this step */
+    int laggard;         /* the first rank not known to have closed the step that is waited for */
     size_t bank;
     bool swapped;       /* whether this bank's pairs have changed cells */
     bool other_swapped; /* and the other's */
     int outbox_part;
+    size_t outbox_offset;                /* of this step's pieces */
     size_t outbox_used;                  /* of that part */
     uint64_t outbox_steps[OUTBOX_PARTS]; /* the last to use each part */
+    int cpu;                             /* as the board has it */
 
-    /* The running call. */
     progress (*advance)(team *t);
-    const call *call;
-    tally *tally;
-    signature sig;
-    size_t item_bytes; /* of a value as it is given */
-    size_t position;   /* the elements of each block that earlier rounds moved */
-    size_t length;     /* the elements of the longest block */
-    size_t chunk;      /* the elements of each block that one round moves */
+    motion motion;
+    tally *counted;
+    const void **sources; /* room for a fold's */
+    bool *is_peer;
+
+    /* Only for calls that are not small. */
     uint64_t first_step;
-    bool stream;
-    bool lends;
+    size_t taken_offset; /* outside `v` forms: where in a peer's `src`, past `position`, this rank's piece lies */
+    size_t slice;        /* the elements that each rank folds in this round */
+    int span;            /* of the blocks that a climb has folded so far, in ranks; otherwise 1 */
+    char *partial;       /* CLIMB_BYTES */
     bool borrows;
     heap_range lent_range;
     uint64_t lent;
-
-    /* The current step. */
-    phase phase;
-    place place;
-    bool personal;       /* each peer is given a piece of its own */
-    bool mid_round;      /* another step of the same round follows */
-    size_t taker_count;  /* the peers that hear this rank */
-    size_t taken_offset; /* outside `v` forms: where in a peer's `src`, past `position`, this rank's piece lies */
-    size_t piece_bytes;  /* room for one piece */
-    size_t outbox_offset;
-    const int *givers; /* whom it takes from; may include this rank */
-    int giver_count;
-    int heard;
-    int laggard; /* the first rank not known to have closed the step that is waited for */
-
-    size_t slice; /* the elements that each rank folds in this round */
-    int span;     /* of the blocks that a climb has folded so far */
-    int siblings[CLIMB_RADIX];
-    int *everyone;        /* 0 .. size-1 */
-    const void **sources; /* room for a fold's */
-    bool *is_peer;
     loan *loans; /* per rank */
     heap_views views;
-    char *partial; /* CLIMB_BYTES */
 };
 
 /* ---- Where things are ---- */
@@ -161,30 +176,40 @@ static inline int neighbour_of(const team *t, int rank)
 }
 
 /* The piece that `from` gives to `to` in this step, unless it lends. */
-static inline char *piece_of(const team *t, int from, int to)
+static ALWAYS_INLINE char *piece_of(const team *t, const motion *m, int from, int to)
 {
-    if (t->place == PLACE_CELLS)
-        return cell_of(t, from, t->personal ? to : neighbour_of(t, from));
-    size_t skipped = t->personal ? (size_t)(to - (to > from)) * t->piece_bytes : 0;
-    if (t->place == PLACE_NOTE)
+    if (m->place == PLACE_CELLS)
+        return cell_of(t, from, m->personal ? to : neighbour_of(t, from));
+    size_t skipped = m->personal ? (size_t)(to - (to > from)) * m->piece_bytes : 0;
+    if (m->place == PLACE_NOTE)
         return note_of(t, from)->data + skipped;
     size_t offset = from == t->rank ? t->outbox_offset : note_of(t, from)->outbox_offset;
     return t->outboxes + (size_t)from * OUTBOX_PARTS * OUTBOX_PART_BYTES + offset + skipped;
 }
 
-/* How many elements of a block of `count` this round moves. */
-static inline size_t round_count(const team *t, size_t count)
+/* Givers are consecutive ranks or, in a climb, one from each of consecutive blocks. */
+static ALWAYS_INLINE int giver_at(const team *t, const motion *m, int index)
 {
-    return count > t->position ? size_min(count - t->position, t->chunk) : 0;
+    if (m->small || likely(t->span == 1))
+        return m->first_giver + index;
+    int start = m->first_giver + index * t->span;
+    return start + t->rank % t->span % (t->size - start < t->span ? t->size - start : t->span);
 }
 
-/* ---- board.c ---- */
+/* How many elements of a block of `count` this round moves. */
+static ALWAYS_INLINE size_t round_count(const motion *m, size_t count)
+{
+    if (m->small)
+        return count;
+    return count > m->position ? size_min(count - m->position, m->chunk) : 0;
+}
+
+/* ---- board.c: these work on the team's own motion, if on any ---- */
 
 void board_plan_rounds(team *t, place roomy, size_t pieces);
 bool board_await_closed(team *t, uint64_t step);
-bool board_reserve_outbox(team *t);
-COLD progress board_disagree(team *t, int peer);
-
+bool board_reserve_outbox(team *t, size_t bytes);
+COLD progress board_disagree(const team *t, int peer, const signature *mine);
 void board_write_headings(team *t);
 
 /* Reads the headings and notes of a `v` form's round: checks what each peer gives against what this rank expects of
@@ -199,9 +224,19 @@ tutti_status loan_borrow(team *t, int from, const void **piece);
 tutti_status loan_return(team *t);
 void loan_recall(team *t);
 
-/* ---- The algorithms: each sets up a call, and advances it once ---- */
+/* ---- The algorithms: each sets up a call and advances it once, spinning as `w` allows if it is small ---- */
 
-progress exchange_start(team *t);
-progress flat_start(team *t);
-progress slices_start(team *t);
-progress climb_start(team *t);
+progress exchange_start(team *t, const call *c);
+progress flat_start(team *t, const call *c);
+progress slices_start(team *t, const call *c);
+progress climb_start(team *t, const call *c);
+
+progress barrier_start_small(team *t, const call *c, waiter *w);
+progress broadcast_start_small(team *t, const call *c, waiter *w);
+progress allgather_start_small(team *t, const call *c, waiter *w);
+progress alltoall_start_small(team *t, const call *c, waiter *w);
+progress gather_start_small(team *t, const call *c, waiter *w);
+progress scatter_start_small(team *t, const call *c, waiter *w);
+progress allreduce_start_small(team *t, const call *c, waiter *w);
+progress one_way_fold_start_small(team *t, const call *c, waiter *w);
+progress reduce_scatter_start_small(team *t, const call *c, waiter *w);

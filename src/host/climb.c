@@ -4,57 +4,53 @@
  * Cost: ceil(log8 p) steps, in each of which n bytes are given and up to 7n taken. */
 #include "host/step.h"
 
-static void choose_siblings(team *t)
+static void choose_siblings(const team *t, motion *m)
 {
     int first = t->rank - t->rank % (t->span * CLIMB_RADIX);
-    t->givers = t->siblings;
-    t->giver_count = 0;
-    for (int start = first; start < t->size && t->giver_count < CLIMB_RADIX; start += t->span) {
-        int length = t->size - start < t->span ? t->size - start : t->span;
-        t->siblings[t->giver_count++] = start + t->rank % t->span % length;
-    }
-    t->taker_count = size_max((size_t)t->giver_count - 1, 1);
+    int count = (int)size_min((size_t)((t->size - first + t->span - 1) / t->span), CLIMB_RADIX);
+    /* A block with no sibling posts too: that is where its own value is folded from. */
+    step_cast(m, count > 1 ? count - 1 : 1, first, count);
 }
 
-static tutti_status give(team *t)
+static tutti_status give(team *t, motion *m)
 {
     if (t->span == 1) {
-        const fold *f = t->call->fold;
-        const void *src = t->call->src;
-        if (t->length)
-            TRY(fold_run(f, &(fold_pass){.sources = &src, .source_count = 1, .count = t->length, .dst = t->partial}));
+        const fold *f = m->call->fold;
+        const void *src = m->call->src;
+        if (m->length)
+            TRY(fold_run(f, &(fold_pass){.sources = &src, .source_count = 1, .count = m->length, .dst = t->partial}));
     }
-    memcpy(piece_of(t, t->rank, t->rank), t->partial, t->length * t->item_bytes);
-    t->tally->bytes_sent += t->length * t->item_bytes * (size_t)(t->giver_count - 1);
-    step_post(t);
+    memcpy(piece_of(t, m, t->rank, t->rank), t->partial, m->length * m->item_bytes);
+    m->tally.bytes_sent += m->length * m->item_bytes * (size_t)(m->giver_count - 1);
+    step_post(t, m);
     return TUTTI_OK;
 }
 
-static tutti_status fold_siblings(team *t, bool last)
+static tutti_status fold_siblings(team *t, motion *m, bool last)
 {
     static const bool partials[CLIMB_RADIX] = {true, true, true, true, true, true, true, true};
-    for (int i = 0; i < t->giver_count; i++)
-        t->sources[i] = piece_of(t, t->siblings[i], t->rank);
-    t->tally->bytes_received += t->length * t->item_bytes * (size_t)(t->giver_count - 1);
-    t->tally->folds += t->length * (size_t)(t->giver_count - 1);
-    return fold_run(t->call->fold, &(fold_pass){.sources = t->sources,
+    for (int i = 0; i < m->giver_count; i++)
+        t->sources[i] = piece_of(t, m, giver_at(t, m, i), t->rank);
+    m->tally.bytes_received += m->length * m->item_bytes * (size_t)(m->giver_count - 1);
+    m->tally.folds += m->length * (size_t)(m->giver_count - 1);
+    return fold_run(m->call->fold, &(fold_pass){.sources = t->sources,
                                                 .is_partial = partials,
-                                                .source_count = t->giver_count,
+                                                .source_count = m->giver_count,
                                                 .ranks = last ? t->size : 0,
-                                                .count = t->length,
-                                                .dst = last ? t->call->dst : t->partial});
+                                                .count = m->length,
+                                                .dst = last ? m->call->dst : t->partial});
 }
 
-static tutti_status take(team *t)
+static tutti_status take(team *t, motion *m)
 {
-    t->span *= CLIMB_RADIX;
-    t->mid_round = t->span < t->size;
-    if (t->length)
-        TRY(fold_siblings(t, !t->mid_round));
-    if (t->mid_round) {
-        choose_siblings(t);
+    m->mid_round = t->span * CLIMB_RADIX < t->size;
+    if (m->length)
+        TRY(fold_siblings(t, m, !m->mid_round));
+    if (m->mid_round) {
+        t->span *= CLIMB_RADIX;
+        choose_siblings(t, m);
     } else {
-        t->position = t->length;
+        m->position = m->length;
         t->all_closed = size_max(t->all_closed, t->first_step - 1);
     }
     return TUTTI_OK;
@@ -62,19 +58,18 @@ static tutti_status take(team *t)
 
 static progress advance(team *t)
 {
-    return step_advance(t, give, take);
+    return step_advance(t, &t->motion, NULL, give, take);
 }
 
-progress climb_start(team *t)
+progress climb_start(team *t, const call *c)
 {
-    const call *c = t->call;
-    t->item_bytes = c->fold ? c->fold->partial_bytes : 1;
-    t->length = c->count;
-    t->personal = false;
-    t->piece_bytes = round_up(t->length * t->item_bytes, LINE_BYTES);
-    t->place = t->length * t->item_bytes > NOTE_DATA_BYTES ? PLACE_OUTBOX : PLACE_NOTE;
-    t->span = 1;
-    choose_siblings(t);
+    motion *m = &t->motion;
     t->advance = advance;
+    step_begin(t, m, c, c->sig.kind, false);
+    m->chunk = m->length;
+    m->item_bytes = c->fold ? c->fold->partial_bytes : 1;
+    m->piece_bytes = round_up(m->length * m->item_bytes, LINE_BYTES);
+    m->place = m->length * m->item_bytes > NOTE_DATA_BYTES ? PLACE_OUTBOX : PLACE_NOTE;
+    choose_siblings(t, m);
     return advance(t);
 }

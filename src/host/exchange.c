@@ -3,81 +3,90 @@
  * Cost: one step a round; a copy in and a copy out, or one copy from a lender. A rank's own block is copied once. */
 #include "host/step.h"
 
-static ALWAYS_INLINE void deliver(const team *t, const void *piece, block received, size_t count)
+static ALWAYS_INLINE char *target_of(const motion *m, int from)
 {
-    char *dst = t->call->dst + (received.offset + t->position) * t->item_bytes;
-    if (t->stream)
-        fold_copy(piece, count * t->item_bytes, true, dst, NULL);
-    else
-        copy_bytes(piece, count * t->item_bytes, dst);
+    return m->dst + (step_dst_block(m, from).offset + m->position) * m->item_bytes;
 }
 
-static ALWAYS_INLINE tutti_status give(team *t)
+static ALWAYS_INLINE tutti_status give(team *t, motion *m)
 {
-    const call *c = t->call;
-    if (t->taker_count) {
-        if (c->src && (c->sig.kind != CALL_GATHER || t->rank != c->sig.root))
-            TRY(step_give_blocks(t));
-        else if (t->sig.form == FORM_V)
+    if (m->taker_count) {
+        if (m->src && (m->kind != CALL_GATHER || t->rank != m->call->sig.root))
+            TRY(step_give_blocks(t, m));
+        else if (m->uneven)
             board_write_headings(t);
-        step_post(t);
+        step_post(t, m);
     }
     /* While the note travels. */
-    if (c->src && c->dst && !c->in_place) {
-        block own = call_src_block(c, t->rank);
-        size_t count = round_count(t, own.count);
-        if (count)
-            deliver(t, c->src + (own.offset + t->position) * t->item_bytes, call_dst_block(c, t->rank), count);
-    }
+    block own = step_src_block(m, t->rank);
+    size_t count = round_count(m, own.count);
+    if (count && m->src && m->dst && !m->call->in_place)
+        step_copy(m, m->src + (own.offset + m->position) * m->item_bytes, count, m->stream, target_of(m, t->rank));
     return TUTTI_OK;
 }
 
-static ALWAYS_INLINE tutti_status take(team *t)
+static ALWAYS_INLINE tutti_status take(team *t, motion *m)
 {
-    const call *c = t->call;
-    for (int i = 0; c->dst && i < t->giver_count; i++) {
-        int giver = t->givers[i];
-        if (giver == t->rank || (unlikely(t->sig.form == FORM_V) && !call_moves(c, giver, t->rank)))
+    for (int giver = m->first_giver; m->length && giver < m->first_giver + m->giver_count; giver++) {
+        if (giver == t->rank || (m->uneven && !call_moves(m->call, giver, t->rank)))
             continue;
-        block received = call_dst_block(c, giver);
-        size_t count = round_count(t, received.count);
+        size_t count = round_count(m, step_dst_block(m, giver).count);
         const void *piece;
         if (!count)
             continue;
-        TRY(step_find(t, giver, count, &piece));
-        deliver(t, piece, received, count);
+        TRY(step_find(t, m, giver, count, &piece));
+        step_copy(m, piece, count, m->stream, target_of(m, giver));
     }
-    t->position += t->chunk;
+    m->position += m->chunk;
     return TUTTI_OK;
 }
 
 static progress advance(team *t)
 {
-    return step_advance(t, give, take);
+    return step_advance(t, &t->motion, NULL, give, take);
 }
 
-progress exchange_start(team *t)
+static ALWAYS_INLINE void plan(team *t, motion *m)
 {
-    const call *c = t->call;
-    const call_shape *shape = &call_shapes[c->sig.kind];
-    bool is_root = t->rank == c->sig.root;
+    const call_shape *shape = &call_shapes[m->kind];
+    int root = m->call->sig.root;
+    bool is_root = t->rank == root;
     int others = t->size - 1;
     /* In a `v` form nobody knows how many rounds there are until all have spoken. */
-    bool one_way = (shape->from_root || shape->to_root) && t->sig.form != FORM_V;
+    bool one_way = (shape->from_root || shape->to_root) && !m->uneven;
     if (!one_way)
-        step_cast(t, shape->to_root ? 1 : others, 0, t->size);
+        step_cast(m, shape->to_root ? 1 : others, 0, t->size);
     else if (shape->from_root)
-        step_cast(t, is_root ? others : 0, c->sig.root, !is_root);
+        step_cast(m, is_root ? others : 0, root, !is_root);
     else
-        step_cast(t, !is_root, 0, is_root ? t->size : 0);
-
-    step_plan(t, one_way ? PLACE_OUTBOX : PLACE_CELLS, shape->src_blocks, call_longest_src(c, t->size));
-    if (t->place != PLACE_NOTE) {
-        t->taken_offset = shape->src_blocks ? (size_t)t->rank * c->count : 0;
-        t->stream = t->length * t->item_bytes * (shape->dst_blocks ? (size_t)t->size : 1) >= t->stream_bytes;
-        if (!c->in_place || c->sig.kind != CALL_ALLTOALL)
-            loan_offer(t);
-    }
-    t->advance = advance;
-    return step_advance(t, give, take);
+        step_cast(m, !is_root, 0, is_root ? t->size : 0);
+    step_plan(t, m, one_way ? PLACE_OUTBOX : PLACE_CELLS, shape->src_blocks);
 }
+
+progress exchange_start(team *t, const call *c)
+{
+    const call_shape *shape = &call_shapes[c->sig.kind];
+    motion *m = &t->motion;
+    t->advance = advance;
+    step_begin(t, m, c, c->sig.kind, false);
+    plan(t, m);
+    t->taken_offset = shape->src_blocks ? (size_t)t->rank * c->count : 0;
+    m->stream = m->length * m->item_bytes * (shape->dst_blocks ? (size_t)t->size : 1) >= t->stream_bytes;
+    if (!c->in_place || c->sig.kind != CALL_ALLTOALL)
+        loan_offer(t);
+    return advance(t);
+}
+
+#define START_SMALL(name, kind)                                                                                        \
+    progress name##_start_small(team *t, const call *c, waiter *w)                                                     \
+    {                                                                                                                  \
+        t->advance = advance; \
+ return step_start_small(t, c, w, kind, plan, give, take);                                                  \
+    }
+
+START_SMALL(barrier, CALL_BARRIER)
+START_SMALL(broadcast, CALL_BROADCAST)
+START_SMALL(allgather, CALL_ALLGATHER)
+START_SMALL(alltoall, CALL_ALLTOALL)
+START_SMALL(gather, CALL_GATHER)
+START_SMALL(scatter, CALL_SCATTER)

@@ -12,11 +12,12 @@
 
 void loan_offer(team *t)
 {
-    const call *c = t->call;
-    if (t->length * t->item_bytes < LEND_BYTES || !t->taker_count || !c->src || (c->fold && c->fold->private))
+    motion *m = &t->motion;
+    const call *c = m->call;
+    if (m->length * m->item_bytes < LEND_BYTES || !m->taker_count || !c->src || m->lifts)
         return;
     if (t->facts.one_process) {
-        t->lends = true;
+        m->lends = true;
         t->lent = (uintptr_t)c->src;
         return;
     }
@@ -25,7 +26,7 @@ void loan_offer(team *t)
         block given = call_src_block(c, peer);
         end = given.count ? size_max(end, given.offset + given.count) : end;
     }
-    t->lends = heap_locate(t->facts.arena, c->src, end * t->item_bytes, &t->lent_range, &t->lent);
+    m->lends = heap_locate(t->facts.arena, c->src, end * m->item_bytes, &t->lent_range, &t->lent);
 }
 
 static tutti_status check_recall(team *t)
@@ -53,8 +54,9 @@ tutti_status loan_borrow(team *t, int from, const void **piece)
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): a thread's address travels as a number */
         *l = (loan){t->first_step, (const char *)((uintptr_t)base + n->lent - 1)};
     }
-    size_t offset = t->sig.form == FORM_V ? cell_heading(t, from, t->rank)->offset : t->taken_offset;
-    *piece = l->src + (offset + t->position) * t->item_bytes;
+    const motion *m = &t->motion;
+    size_t offset = m->uneven ? cell_heading(t, from, t->rank)->offset : t->taken_offset;
+    *piece = l->src + (offset + m->position) * m->item_bytes;
     return TUTTI_OK;
 }
 
@@ -68,7 +70,7 @@ tutti_status loan_return(team *t)
 void loan_recall(team *t)
 {
     atomic_store(&t->board->desks[t->rank].borrowing, false);
-    if (!t->lends)
+    if (!t->motion.lends)
         return;
     uint64_t earliest = atomic_load(&t->board->recalled);
     while ((!earliest || earliest > t->first_step) &&

@@ -1,4 +1,5 @@
-/* The parts of a step, and the loop that every algorithm of a team runs. All inline: an 8-byte call passes here. */
+/* The parts of a step, and the loop that every algorithm of a team runs. All inline: each algorithm is compiled once
+ * for any call, and again for small calls of each kind, where most of its branches fall away. */
 #pragma once
 
 #include "base/copy.h"
@@ -6,70 +7,122 @@
 
 /* ---- Setting up ---- */
 
-/* This rank gives to `taker_count` others, and takes from `giver_count` ranks from `first_giver` on. */
-static inline void step_cast(team *t, int taker_count, int first_giver, int giver_count)
+/* Field by field, since the compiler leaves a struct in memory once it is written as a whole. */
+static ALWAYS_INLINE void step_begin(team *t, motion *m, const call *c, call_kind kind, bool small)
 {
-    t->taker_count = (size_t)taker_count;
-    t->givers = t->everyone + first_giver;
-    t->giver_count = giver_count;
+    m->call = c;
+    m->fold = c->fold;
+    m->src = c->src;
+    m->dst = c->dst;
+    m->kind = kind;
+    m->small = small;
+    m->uneven = !small && c->sig.form == FORM_V;
+    m->lifts = !small && c->fold && c->fold->private;
+    /* Uneven counts are compared pair by pair, which tells more than their digest. */
+    m->sig.words[0] = m->uneven ? 0 : c->sig.words[0];
+    m->sig.words[1] = c->sig.words[1];
+    m->sig.words[2] = c->sig.words[2];
+    m->item_bytes = m->lifts ? c->fold->partial_bytes : c->sig.element_bytes;
+    m->length = kind == CALL_BARRIER ? 0 : m->uneven ? call_longest_src(c, t->size) : c->count;
+    m->position = 0;
+    m->tally.steps = m->tally.bytes_sent = m->tally.bytes_received = m->tally.folds = 0;
+    m->stream = m->lends = m->personal = m->mid_round = false;
+    m->phase = PHASE_GIVE;
+    m->heard = 0;
 }
 
-/* Cuts a call whose blocks have `length` elements into rounds, and chooses their place. */
-static ALWAYS_INLINE void step_plan(team *t, place roomy, bool personal, size_t length)
+/* This rank gives to `taker_count` others, and takes from `giver_count` ranks from `first_giver` on. */
+static ALWAYS_INLINE void step_cast(motion *m, int taker_count, int first_giver, int giver_count)
+{
+    m->taker_count = (size_t)taker_count;
+    m->first_giver = first_giver;
+    m->giver_count = giver_count;
+}
+
+/* Cuts the call into rounds, and chooses their place. */
+static ALWAYS_INLINE void step_plan(team *t, motion *m, place roomy, bool personal)
 {
     size_t pieces = personal ? size_max((size_t)t->size - 1, 1) : 1;
-    size_t bytes = length * t->item_bytes;
-    t->personal = personal;
-    t->length = length;
-    t->chunk = length;
-    t->piece_bytes = bytes;
-    t->place = PLACE_NOTE;
-    if (t->sig.form == FORM_V || bytes * pieces > NOTE_DATA_BYTES)
+    m->personal = personal;
+    m->chunk = m->length;
+    m->piece_bytes = m->length * m->item_bytes;
+    m->place = PLACE_NOTE;
+    if (!m->uneven && m->piece_bytes * pieces <= NOTE_DATA_BYTES)
+        return;
+    if (m->small) {
+        m->place = roomy;
+        m->piece_bytes = round_up(m->piece_bytes, LINE_BYTES);
+    } else {
         board_plan_rounds(t, roomy, pieces);
+    }
+}
+
+static ALWAYS_INLINE block step_src_block(const motion *m, int peer)
+{
+    if (m->small)
+        return (block){call_shapes[m->kind].src_blocks ? (size_t)peer * m->length : 0, m->length};
+    return call_src_block(m->call, peer);
+}
+
+static ALWAYS_INLINE block step_dst_block(const motion *m, int peer)
+{
+    if (m->small)
+        return (block){call_shapes[m->kind].dst_blocks ? (size_t)peer * m->length : 0, m->length};
+    return call_dst_block(m->call, peer);
+}
+
+static ALWAYS_INLINE void step_copy(const motion *m, const void *src, size_t count, bool stream, void *dst)
+{
+    if (m->small && count * m->item_bytes < 2 * KIB)
+        copy_bytes(src, count * m->item_bytes, dst);
+    else
+        fold_copy(src, count * m->item_bytes, stream, dst, NULL);
 }
 
 /* ---- Giving ---- */
 
 /* Puts `count` elements of `src`, from element `offset` on, where `to` will look for them. */
-static ALWAYS_INLINE tutti_status step_give(team *t, int to, size_t offset, size_t count)
+static ALWAYS_INLINE tutti_status step_give(team *t, motion *m, int to, size_t offset, size_t count)
 {
-    const call *c = t->call;
-    t->tally->bytes_sent += count * t->item_bytes * (t->personal ? 1 : t->taker_count);
-    if (t->lends || !count || !t->taker_count)
+    m->tally.bytes_sent += count * m->item_bytes * (m->personal ? 1 : m->taker_count);
+    if (m->lends || !count)
         return TUTTI_OK;
-    const void *src = c->src + offset * c->sig.element_bytes;
-    char *piece = piece_of(t, t->rank, to);
-    if (unlikely(c->fold && c->fold->private))
-        return fold_run(c->fold, &(fold_pass){.sources = &src, .source_count = 1, .count = count, .dst = piece});
-    copy_bytes(src, count * t->item_bytes, piece);
+    char *piece = piece_of(t, m, t->rank, to);
+    if (m->lifts) {
+        const void *src = m->src + offset * m->fold->element_bytes;
+        return fold_run(m->fold, &(fold_pass){.sources = &src, .source_count = 1, .count = count, .dst = piece});
+    }
+    step_copy(m, m->src + offset * m->item_bytes, count, false, piece);
     return TUTTI_OK;
 }
 
 /* Gives this round's part of each peer's block, or of the one block that all get. */
-static ALWAYS_INLINE tutti_status step_give_blocks(team *t)
+static ALWAYS_INLINE tutti_status step_give_blocks(team *t, motion *m)
 {
-    const call *c = t->call;
-    if (unlikely(t->sig.form == FORM_V))
+    if (m->uneven)
         board_write_headings(t);
-    if (!t->personal)
-        return step_give(t, t->rank, t->position, round_count(t, c->count));
+    if (!m->personal)
+        return step_give(t, m, t->rank, m->position, round_count(m, step_src_block(m, t->rank).count));
     for (int peer = 0; peer < t->size; peer++) {
-        block given = call_src_block(c, peer);
+        block given = step_src_block(m, peer);
         if (peer != t->rank)
-            TRY(step_give(t, peer, given.offset + t->position, round_count(t, given.count)));
+            TRY(step_give(t, m, peer, given.offset + m->position, round_count(m, given.count)));
     }
     return TUTTI_OK;
 }
 
-static ALWAYS_INLINE void step_post(team *t)
+static ALWAYS_INLINE void step_post(team *t, const motion *m)
 {
     note *n = note_of(t, t->rank);
-    n->outbox_offset = (uint32_t)t->outbox_offset;
-    n->sig = t->sig;
-    if (t->place != PLACE_NOTE) {
+    if (m->place == PLACE_OUTBOX)
+        n->outbox_offset = (uint32_t)t->outbox_offset;
+    n->sig.words[0] = m->sig.words[0];
+    n->sig.words[1] = m->sig.words[1];
+    n->sig.words[2] = m->sig.words[2];
+    if (!m->small && m->place != PLACE_NOTE) {
         n->range = t->lent_range;
-        n->lent = t->lends ? t->lent + 1 : 0;
-        n->longest = t->length;
+        n->lent = m->lends ? t->lent + 1 : 0;
+        n->longest = m->length;
     }
     /* Publishes the note and its pieces; pairs with the acquire in step_listen(). */
     atomic_store_explicit(&n->step, (uint32_t)t->step, memory_order_release);
@@ -79,109 +132,131 @@ static ALWAYS_INLINE void step_post(team *t)
 /* ---- Taking ---- */
 
 /* Finds the `count` values that `from` gave this rank. */
-static ALWAYS_INLINE tutti_status step_find(team *t, int from, size_t count, const void **piece)
+static ALWAYS_INLINE tutti_status step_find(team *t, motion *m, int from, size_t count, const void **piece)
 {
-    t->tally->bytes_received += count * t->item_bytes;
-    if (t->place == PLACE_NOTE || !note_of(t, from)->lent) {
-        *piece = piece_of(t, from, t->rank);
-        return TUTTI_OK;
-    }
-    return loan_borrow(t, from, piece);
+    m->tally.bytes_received += count * m->item_bytes;
+    if (!m->small && m->place != PLACE_NOTE && note_of(t, from)->lent)
+        return loan_borrow(t, from, piece);
+    *piece = piece_of(t, m, from, t->rank);
+    return TUTTI_OK;
 }
 
-/* Folds `count` of the givers' values into `dst` and `copy`. `own` stands for this rank's, if it is a giver. */
-static ALWAYS_INLINE tutti_status step_fold(team *t, const void *own, size_t count, void *dst, void *copy)
+/* Folds `count` values of ranks 0 and up into `dst` and `copy`. `own` stands for this rank's, if it is a giver. */
+static ALWAYS_INLINE tutti_status step_fold(team *t, motion *m, const void *own, size_t count, void *dst, void *copy)
 {
-    const call *c = t->call;
-    for (int i = 0; i < t->giver_count; i++) {
+    for (int i = 0; i < m->giver_count; i++) {
         if (i == t->rank)
             t->sources[i] = own;
         else
-            TRY(step_find(t, i, count, &t->sources[i]));
+            TRY(step_find(t, m, i, count, &t->sources[i]));
     }
-    t->tally->folds += count * (size_t)(t->giver_count - 1);
-    return fold_run(c->fold, &(fold_pass){.sources = t->sources,
-                                          .is_partial = c->fold->private ? t->is_peer : NULL,
-                                          .source_count = t->giver_count,
-                                          .ranks = t->giver_count,
+    m->tally.folds += count * (size_t)(m->giver_count - 1);
+    return fold_run(m->fold, &(fold_pass){.sources = t->sources,
+                                          .is_partial = m->lifts ? t->is_peer : NULL,
+                                          .source_count = m->giver_count,
+                                          .ranks = m->giver_count,
                                           .count = count,
                                           .dst = dst,
                                           .copy = copy,
-                                          .stream = t->stream});
+                                          .stream = m->stream});
 }
 
 /* ---- The loop ---- */
 
-static ALWAYS_INLINE bool step_has_room(team *t)
+static ALWAYS_INLINE bool step_has_room(team *t, const motion *m)
 {
     /* Once the notes run out, wait for half of them, so as not to pull the readers' counters away at every step. */
     if (unlikely(t->step > t->all_closed + NOTE_DEPTH) && !board_await_closed(t, t->step - NOTE_DEPTH / 2))
         return false;
-    return t->place != PLACE_OUTBOX || t->lends || board_reserve_outbox(t);
+    return m->place != PLACE_OUTBOX || m->lends ||
+           board_reserve_outbox(t, m->piece_bytes * (m->personal ? m->taker_count : 1));
 }
 
-static ALWAYS_INLINE progress step_listen(team *t)
+static ALWAYS_INLINE progress step_listen(team *t, motion *m, waiter *w)
 {
-    for (; t->heard < t->giver_count; t->heard++) {
-        int giver = t->givers[t->heard];
+    uint32_t step = (uint32_t)t->step;
+    for (; m->heard < m->giver_count; m->heard++) {
+        int giver = giver_at(t, m, m->heard);
         if (giver == t->rank)
             continue;
         const note *n = note_of(t, giver);
         /* Pairs with the release in step_post(). */
-        if (atomic_load_explicit(&n->step, memory_order_acquire) != (uint32_t)t->step)
-            return PROGRESS_NONE;
-        if (unlikely(!signature_equal(&n->sig, &t->sig)))
-            return board_disagree(t, giver);
+        while (atomic_load_explicit(&n->step, memory_order_acquire) != step)
+            if (!w || !waiter_spin(w))
+                return PROGRESS_NONE;
+        if (unlikely(!signature_equal(&n->sig, &m->sig)))
+            return board_disagree(t, giver, m->small ? &m->call->sig : &t->motion.sig);
     }
-    if (t->giver_count == t->size)
+    if (m->giver_count == t->size)
         t->all_closed = t->step - 1;
     return PROGRESS_DONE;
 }
 
-static ALWAYS_INLINE void step_close(team *t)
+static ALWAYS_INLINE void step_close(team *t, motion *m)
 {
     /* Frees what this rank has read; pairs with the acquire in board_await_closed(). */
     atomic_store_explicit(&t->board->desks[t->rank].closed, t->step, memory_order_release);
     bell_ring(t->facts.bell);
-    t->tally->steps++;
+    m->tally.steps++;
+    if (m->place == PLACE_CELLS && !m->mid_round) {
+        bool next = t->other_swapped;
+        t->other_swapped = !t->swapped;
+        t->swapped = next;
+        t->bank ^= 1;
+    }
 }
 
-static inline void step_change_bank(team *t)
-{
-    bool next = t->other_swapped;
-    t->other_swapped = !t->swapped;
-    t->swapped = next;
-    t->bank ^= 1;
-}
+typedef tutti_status step_part(team *t, motion *m);
 
 /* Advances by one step at most. `give` posts; `take` moves `position` on, or sets up a further step of the round. */
-static ALWAYS_INLINE progress step_advance(team *t, tutti_status (*give)(team *), tutti_status (*take)(team *))
+static ALWAYS_INLINE progress step_advance(team *t, motion *m, waiter *w, step_part *give, step_part *take)
 {
-    if (t->phase == PHASE_GIVE) {
-        if (t->taker_count && !step_has_room(t))
+    if (m->phase == PHASE_GIVE) {
+        if (m->taker_count && unlikely(!step_has_room(t, m)))
             return PROGRESS_NONE;
-        if (unlikely(give(t) != TUTTI_OK))
+        if (unlikely(give(t, m) != TUTTI_OK))
             return PROGRESS_FAILED;
-        t->phase = PHASE_TAKE;
-        t->heard = 0;
+        m->phase = PHASE_TAKE;
+        m->heard = 0;
     }
-    if (t->phase == PHASE_TAKE) {
-        progress heard = step_listen(t);
+    if (m->phase == PHASE_TAKE) {
+        progress heard = step_listen(t, m, w);
         if (heard != PROGRESS_DONE)
             return heard;
-        if (unlikely(t->sig.form == FORM_V) && board_check_counts(t) != TUTTI_OK)
+        if (m->uneven && board_check_counts(t) != TUTTI_OK)
             return PROGRESS_FAILED;
-        if (unlikely(take(t) != TUTTI_OK) || (unlikely(t->borrows) && loan_return(t) != TUTTI_OK))
+        if (unlikely(take(t, m) != TUTTI_OK) || (!m->small && t->borrows && loan_return(t) != TUTTI_OK))
             return PROGRESS_FAILED;
-        step_close(t);
-        if (t->place == PLACE_CELLS && !t->mid_round)
-            step_change_bank(t);
-        if (t->mid_round || t->position < t->length) {
+        step_close(t, m);
+        if (!m->small && (m->mid_round || m->position < m->length)) {
             t->step++;
-            t->phase = PHASE_GIVE;
+            m->phase = PHASE_GIVE;
             return PROGRESS_MADE;
         }
-        t->phase = PHASE_LINGER;
+        m->phase = PHASE_LINGER;
     }
-    return !t->lends || board_await_closed(t, t->step) ? PROGRESS_DONE : PROGRESS_NONE;
+    if (m->lends && !board_await_closed(t, t->step))
+        return PROGRESS_NONE;
+    *t->counted = (tally){m->tally.steps, m->tally.bytes_sent, m->tally.bytes_received, m->tally.folds};
+    return PROGRESS_DONE;
+}
+
+typedef void step_planner(team *t, motion *m);
+
+/* Starts a small call on a motion of its own, and hands that over to the team only if it does not finish. */
+static ALWAYS_INLINE progress step_start_small(team *t, const call *c, waiter *w, call_kind kind, step_planner *plan,
+                                               step_part *give, step_part *take)
+{
+    motion m;
+    step_begin(t, &m, c, kind, true);
+    plan(t, &m);
+    progress made = step_advance(t, &m, w, give, take);
+    if (likely(made == PROGRESS_DONE))
+        return made;
+    step_begin(t, &t->motion, c, kind, true);
+    plan(t, &t->motion);
+    t->motion.phase = m.phase;
+    t->motion.heard = m.heard;
+    t->motion.tally.bytes_sent = m.tally.bytes_sent;
+    return made;
 }

@@ -1,10 +1,17 @@
 #include "host/board.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 /* A rank's cells of one bank. Rounds of this size stay in the caches, and hide the cost of a step. */
 #define ROW_BYTES (512 * KIB)
+
+/* Up to here a block is a small call's. */
+#define SMALL_BYTES (4 * KIB)
+
+/* Up to this many bytes from all ranks together, one step beats two that read less. */
+#define FLAT_BYTES (16 * KIB)
 
 /* Up to here everybody hears everybody, also in the smallest calls. */
 enum { FLAT_RANKS = 16 };
@@ -51,21 +58,21 @@ tutti_status team_create(const team_facts *facts, team **out)
         .cells = outboxes + size * OUTBOX_PARTS * OUTBOX_PART_BYTES,
         .cell_bytes = cell_bytes_for(facts->size),
         .stream_bytes = stream_bytes_for(facts->size),
-        .everyone = calloc(size, sizeof *t->everyone),
+        .span = 1,
         .sources = aligned_alloc(APART_BYTES, round_up(size * sizeof *t->sources, APART_BYTES)),
         .is_peer = calloc(size, sizeof *t->is_peer),
         .loans = calloc(size, sizeof *t->loans),
         .views.capacity = size_max(size, 512),
         .partial = malloc(CLIMB_BYTES),
     };
-    if (!t->everyone || !t->sources || !t->is_peer || !t->loans || !t->partial) {
+    if (!t->sources || !t->is_peer || !t->loans || !t->partial) {
         team_destroy(t);
         return fail_memory();
     }
-    for (int rank = 0; rank < t->size; rank++) {
-        t->everyone[rank] = rank;
+    for (int rank = 0; rank < t->size; rank++)
         t->is_peer[rank] = rank != t->rank;
-    }
+    if (t->size <= FLAT_RANKS && !facts->tune->rule_count)
+        t->small_bytes = size_min(SMALL_BYTES, FLAT_BYTES / size) + 1;
     *out = t;
     return TUTTI_OK;
 }
@@ -75,7 +82,6 @@ void team_destroy(team *t)
     if (!t)
         return;
     heap_views_close(&t->views);
-    free(t->everyone);
     free(t->sources);
     free(t->is_peer);
     free(t->loans);
@@ -100,7 +106,7 @@ static bool serves(algorithm candidate, const call *c)
     }
 }
 
-static ALWAYS_INLINE algorithm choose_untuned(const team *t, const call *c)
+static algorithm choose_untuned(const team *t, const call *c)
 {
     size_t bytes = c->count * c->sig.element_bytes;
     size_t size = (size_t)t->size;
@@ -110,7 +116,7 @@ static ALWAYS_INLINE algorithm choose_untuned(const team *t, const call *c)
     case CALL_ALLREDUCE:
         if (t->size > FLAT_RANKS && bytes <= 2 * KIB && serves(ALGORITHM_CLIMB, c))
             return ALGORITHM_CLIMB;
-        return bytes * size <= 16 * KIB ? ALGORITHM_FLAT : ALGORITHM_SLICES;
+        return bytes * size <= (t->facts.crowded ? 8 : 1) * FLAT_BYTES ? ALGORITHM_FLAT : ALGORITHM_SLICES;
     case CALL_REDUCE:
         return size <= 2 || bytes * size <= 64 * KIB ? ALGORITHM_FLAT : ALGORITHM_SLICES;
     case CALL_SCAN:
@@ -123,7 +129,7 @@ static ALWAYS_INLINE algorithm choose_untuned(const team *t, const call *c)
     }
 }
 
-algorithm team_choose(const team *t, const call *c)
+static algorithm choose(const team *t, const call *c)
 {
     if (unlikely(c->sig.element_bytes > t->cell_bytes))
         return ALGORITHM_FIRST_SCHEDULE;
@@ -134,27 +140,47 @@ algorithm team_choose(const team *t, const call *c)
     return choose_untuned(t, c);
 }
 
-progress team_start(team *t, const call *c, algorithm chosen, tally *counted)
+static __attribute__((noinline)) progress start_any(team *t, const call *c, algorithm *chosen)
 {
-    static progress (*const starts[ALGORITHM_FIRST_SCHEDULE])(team *) = {
+    static progress (*const starts[ALGORITHM_FIRST_SCHEDULE])(team *, const call *) = {
         [ALGORITHM_EXCHANGE] = exchange_start,
         [ALGORITHM_FLAT] = flat_start,
         [ALGORITHM_SLICES] = slices_start,
         [ALGORITHM_CLIMB] = climb_start,
     };
-    t->call = c;
-    t->tally = counted;
-    t->sig = c->sig;
-    /* Counts are compared pair by pair, which tells more than their digest. */
-    if (unlikely(c->sig.form == FORM_V))
-        t->sig.count = 0;
-    t->item_bytes = c->fold && c->fold->private ? c->fold->partial_bytes : c->sig.element_bytes;
-    t->position = 0;
+    *chosen = choose(t, c);
+    if (*chosen >= ALGORITHM_FIRST_SCHEDULE)
+        return PROGRESS_NONE;
     t->first_step = ++t->step;
-    t->stream = false;
-    t->lends = false;
-    t->phase = PHASE_GIVE;
-    return starts[chosen](t);
+    t->span = 1;
+    return starts[*chosen](t, c);
+}
+
+progress team_start(team *t, const call *c, waiter *w, tally *counted, algorithm *chosen)
+{
+    static const struct {
+        progress (*start)(team *, const call *, waiter *);
+        algorithm algorithm;
+    } smalls[CALL_KIND_COUNT] = {
+        [CALL_BARRIER] = {barrier_start_small, ALGORITHM_EXCHANGE},
+        [CALL_BROADCAST] = {broadcast_start_small, ALGORITHM_EXCHANGE},
+        [CALL_REDUCE] = {one_way_fold_start_small, ALGORITHM_FLAT},
+        [CALL_ALLREDUCE] = {allreduce_start_small, ALGORITHM_FLAT},
+        [CALL_SCAN] = {one_way_fold_start_small, ALGORITHM_FLAT},
+        [CALL_EXSCAN] = {one_way_fold_start_small, ALGORITHM_FLAT},
+        [CALL_REDUCE_SCATTER] = {reduce_scatter_start_small, ALGORITHM_SLICES},
+        [CALL_ALLGATHER] = {allgather_start_small, ALGORITHM_EXCHANGE},
+        [CALL_GATHER] = {gather_start_small, ALGORITHM_EXCHANGE},
+        [CALL_SCATTER] = {scatter_start_small, ALGORITHM_EXCHANGE},
+        [CALL_ALLTOALL] = {alltoall_start_small, ALGORITHM_EXCHANGE},
+    };
+    t->counted = counted;
+    if (unlikely(c->count * c->sig.element_bytes >= t->small_bytes || c->sig.form == FORM_V ||
+                 (c->fold && c->fold->private)))
+        return start_any(t, c, chosen);
+    t->step++;
+    *chosen = smalls[c->sig.kind].algorithm;
+    return smalls[c->sig.kind].start(t, c, w);
 }
 
 progress team_advance(team *t)
@@ -169,5 +195,23 @@ void team_cancel(team *t)
 
 int team_awaited(const team *t)
 {
-    return t->phase == PHASE_TAKE && t->heard < t->giver_count ? t->givers[t->heard] : t->laggard;
+    const motion *m = &t->motion;
+    return m->phase == PHASE_TAKE && m->heard < m->giver_count ? giver_at(t, m, m->heard) : t->laggard;
+}
+
+bool team_may_spin(team *t)
+{
+    desk *desks = t->board->desks;
+    int cpu = sched_getcpu() + 1;
+    if (cpu != t->cpu)
+        atomic_store_explicit(&desks[t->rank].cpu, t->cpu = cpu, memory_order_relaxed);
+    /* Other ranks' loans are closed one step after the last that this rank can wait in. */
+    uint64_t step = t->step + (t->motion.phase == PHASE_LINGER);
+    atomic_store_explicit(&desks[t->rank].awaited, step, memory_order_relaxed);
+    for (int peer = 0; peer < t->size; peer++) {
+        int peer_cpu = atomic_load_explicit(&desks[peer].cpu, memory_order_relaxed);
+        if ((peer_cpu == cpu || !peer_cpu) && atomic_load_explicit(&desks[peer].awaited, memory_order_relaxed) < step)
+            return false;
+    }
+    return true;
 }

@@ -1,8 +1,8 @@
 /* Runs the collectives of a communicator whose ranks all share memory, one call at a time, for one rank. */
 #pragma once
 
-#include "base/bell.h"
 #include "base/progress.h"
+#include "base/wait.h"
 #include "memory/arena.h"
 #include "plan/tune.h"
 
@@ -28,11 +28,10 @@ size_t team_shared_bytes(int size);
 tutti_status team_create(const team_facts *facts, team **out);
 void team_destroy(team *t);
 
-/* Alike on all ranks. For a call that is left to a schedule, it is ALGORITHM_FIRST_SCHEDULE or later. */
-algorithm team_choose(const team *t, const call *c);
-
-/* Starts a call and advances it once. `c` and `counted` stay put until it has ended. */
-progress team_start(team *t, const call *c, algorithm chosen, tally *counted);
+/* Chooses an algorithm, alike on all ranks, starts the call and advances it once, spinning as long as `w`, if given,
+ * allows. `c` and `counted` stay put until the call has ended. A choice of ALGORITHM_FIRST_SCHEDULE or later means
+ * that the call is left to a schedule, and nothing was done. */
+progress team_start(team *t, const call *c, waiter *w, tally *counted, algorithm *chosen);
 progress team_advance(team *t);
 
 /* Ends a running or failed call. Afterwards nothing touches its buffers, and the team is of no more use. */
@@ -40,3 +39,7 @@ void team_cancel(team *t);
 
 /* A rank that the running call waits for. */
 int team_awaited(const team *t);
+
+/* For a waiting rank of a crowded team: whether the ranks that share its core have all come as far as it has. Yielding
+ * to those would only cost two context switches. */
+bool team_may_spin(team *t);

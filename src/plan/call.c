@@ -5,20 +5,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-const call_shape call_shapes[CALL_KIND_COUNT] = {
-    [CALL_BARRIER] = {.name = "barrier"},
-    [CALL_BROADCAST] = {.name = "broadcast", .from_root = true},
-    [CALL_REDUCE] = {.name = "reduce", .folds = true, .to_root = true},
-    [CALL_ALLREDUCE] = {.name = "allreduce", .folds = true},
-    [CALL_SCAN] = {.name = "scan", .folds = true},
-    [CALL_EXSCAN] = {.name = "exscan", .folds = true},
-    [CALL_REDUCE_SCATTER] = {.name = "reduce_scatter", .folds = true, .src_blocks = true},
-    [CALL_ALLGATHER] = {.name = "allgather", .dst_blocks = true},
-    [CALL_GATHER] = {.name = "gather", .to_root = true, .dst_blocks = true},
-    [CALL_SCATTER] = {.name = "scatter", .from_root = true, .src_blocks = true},
-    [CALL_ALLTOALL] = {.name = "alltoall", .src_blocks = true, .dst_blocks = true},
-};
-
 const char *signature_name(const signature *sig)
 {
     static const char *const v_names[CALL_KIND_COUNT] = {

@@ -30,7 +30,20 @@ typedef struct {
     bool dst_blocks;
 } call_shape;
 
-extern const call_shape call_shapes[CALL_KIND_COUNT];
+/* Here, so that code for one kind of call compiles without the others' branches. */
+static const call_shape call_shapes[CALL_KIND_COUNT] = {
+    [CALL_BARRIER] = {.name = "barrier"},
+    [CALL_BROADCAST] = {.name = "broadcast", .from_root = true},
+    [CALL_REDUCE] = {.name = "reduce", .folds = true, .to_root = true},
+    [CALL_ALLREDUCE] = {.name = "allreduce", .folds = true},
+    [CALL_SCAN] = {.name = "scan", .folds = true},
+    [CALL_EXSCAN] = {.name = "exscan", .folds = true},
+    [CALL_REDUCE_SCATTER] = {.name = "reduce_scatter", .folds = true, .src_blocks = true},
+    [CALL_ALLGATHER] = {.name = "allgather", .dst_blocks = true},
+    [CALL_GATHER] = {.name = "gather", .to_root = true, .dst_blocks = true},
+    [CALL_SCATTER] = {.name = "scatter", .from_root = true, .src_blocks = true},
+    [CALL_ALLTOALL] = {.name = "alltoall", .src_blocks = true, .dst_blocks = true},
+};
 
 typedef enum {
     FORM_REGULAR,
@@ -40,7 +53,8 @@ typedef enum {
 } call_form;
 
 /* What ranks must agree on. It has no padding, so it compares and travels as bytes. */
-typedef struct {
+typedef union {
+    struct {
     uint64_t count;         /* of a block; in a `v` form a digest of the counts where all ranks know them, else 0 */
     uint32_t number;        /* the call's place in its communicator's order, from 1 */
     uint32_t element_bytes; /* 1 for a barrier */
@@ -50,6 +64,9 @@ typedef struct {
     uint8_t form;
     uint8_t type;
     uint8_t op;
+    };
+    /* A load that spans several recent stores stalls, so the fast path writes and reads whole words. */
+    uint64_t words[3];
 } signature;
 
 typedef struct {
@@ -79,9 +96,21 @@ typedef struct {
     uint64_t folds;
 } tally;
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "signatures are put together, and travel, little-endian");
+
+static inline void signature_set_sizes(signature *sig, uint32_t number, uint32_t element_bytes)
+{
+    sig->words[1] = number | (uint64_t)element_bytes << 32;
+}
+
+static inline void signature_set_shape(signature *sig, uint16_t root, uint8_t kind, uint8_t form, uint8_t type, uint8_t op)
+{
+    sig->words[2] = root | (uint64_t)kind << 32 | (uint64_t)form << 40 | (uint64_t)type << 48 | (uint64_t)op << 56;
+}
+
 static inline bool signature_equal(const signature *a, const signature *b)
 {
-    return memcmp(a, b, sizeof *a) == 0;
+    return !((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]));
 }
 
 /* Whether an exchange moves a block from one rank to the other. */
