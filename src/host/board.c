@@ -52,9 +52,9 @@ bool board_reserve_outbox(team *t, size_t bytes)
     return true;
 }
 
-progress board_disagree(const team *t, int peer, const signature *mine)
+progress board_disagree(const team *t, int peer, const signature *mine, const note *theirs)
 {
-    signature_fail(t->rank, mine, peer, &note_of(t, peer)->sig);
+    signature_fail(t->rank, mine, peer, &theirs->sig);
     return PROGRESS_FAILED;
 }
 
@@ -73,7 +73,7 @@ tutti_status board_check_counts(team *t)
     for (int peer = 0; peer < t->size; peer++) {
         if (peer == t->rank)
             continue;
-        m->length = size_max(m->length, note_of(t, peer)->longest);
+        m->length = size_max(m->length, note_of(t, m, peer)->longest);
         if (!call_moves(c, peer, t->rank))
             continue;
         size_t given = cell_heading(t, peer, t->rank)->count;

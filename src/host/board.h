@@ -54,6 +54,9 @@ typedef struct {
 
 typedef struct {
     _Alignas(APART_BYTES) _Atomic uint64_t recalled; /* from this step on, loans may be gone; 0 for none */
+    struct {
+        _Alignas(APART_BYTES) note note;
+    } pair[2];
     desk desks[];
 } board;
 
@@ -89,6 +92,7 @@ typedef struct {
     /* The current step. */
     phase phase;
     place place;
+    bool paired;        /* two ranks hear each other, and swap their notes like cells */
     bool personal;      /* each peer is given a piece of its own */
     bool mid_round;     /* another step of the same round follows */
     size_t taker_count; /* the peers that hear this rank */
@@ -112,6 +116,7 @@ struct team {
     uint64_t step;       /* the current one; after a call, its last */
     uint64_t all_closed; /* every rank is known to have closed this step */
     int laggard;         /* the first rank not known to have closed the step that is waited for */
+    int pair_swapped;
     size_t bank;
     bool swapped;       /* whether this bank's pairs have changed cells */
     bool other_swapped; /* and the other's */
@@ -142,8 +147,10 @@ struct team {
 
 /* ---- Where things are ---- */
 
-static inline note *note_of(const team *t, int rank)
+static ALWAYS_INLINE note *note_of(const team *t, const motion *m, int rank)
 {
+    if (m->paired)
+        return &t->board->pair[rank ^ t->pair_swapped].note;
     return &t->board->desks[rank].notes[t->step % NOTE_DEPTH];
 }
 
@@ -182,8 +189,8 @@ static ALWAYS_INLINE char *piece_of(const team *t, const motion *m, int from, in
         return cell_of(t, from, m->personal ? to : neighbour_of(t, from));
     size_t skipped = m->personal ? (size_t)(to - (to > from)) * m->piece_bytes : 0;
     if (m->place == PLACE_NOTE)
-        return note_of(t, from)->data + skipped;
-    size_t offset = from == t->rank ? t->outbox_offset : note_of(t, from)->outbox_offset;
+        return note_of(t, m, from)->data + skipped;
+    size_t offset = from == t->rank ? t->outbox_offset : note_of(t, m, from)->outbox_offset;
     return t->outboxes + (size_t)from * OUTBOX_PARTS * OUTBOX_PART_BYTES + offset + skipped;
 }
 
@@ -209,7 +216,7 @@ static ALWAYS_INLINE size_t round_count(const motion *m, size_t count)
 void board_plan_rounds(team *t, place roomy, size_t pieces);
 bool board_await_closed(team *t, uint64_t step);
 bool board_reserve_outbox(team *t, size_t bytes);
-COLD progress board_disagree(const team *t, int peer, const signature *mine);
+COLD progress board_disagree(const team *t, int peer, const signature *mine, const note *theirs);
 void board_write_headings(team *t);
 
 /* Reads the headings and notes of a `v` form's round: checks what each peer gives against what this rank expects of

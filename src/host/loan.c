@@ -45,7 +45,8 @@ tutti_status loan_borrow(team *t, int from, const void **piece)
         atomic_store(&t->board->desks[t->rank].borrowing, true);
         TRY(check_recall(t));
     }
-    const note *n = note_of(t, from);
+    const motion *m = &t->motion;
+    const note *n = note_of(t, m, from);
     loan *l = &t->loans[from];
     if (l->first_step != t->first_step) {
         const char *base = NULL;
@@ -54,7 +55,6 @@ tutti_status loan_borrow(team *t, int from, const void **piece)
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): a thread's address travels as a number */
         *l = (loan){t->first_step, (const char *)((uintptr_t)base + n->lent - 1)};
     }
-    const motion *m = &t->motion;
     size_t offset = m->uneven ? cell_heading(t, from, t->rank)->offset : t->taken_offset;
     *piece = l->src + (offset + m->position) * m->item_bytes;
     return TUTTI_OK;

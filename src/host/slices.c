@@ -113,17 +113,12 @@ static void gather_slices(team *t, motion *m)
 static tutti_status take_slices(team *t, motion *m)
 {
     m->mid_round = !m->mid_round;
-    if (m->mid_round) {
-        TRY(fold_slice(t, m));
-        /* Only ranks that want the result listen to the second step. */
-        m->giver_count = m->call->dst ? t->size : 0;
-        return TUTTI_OK;
-    }
+    if (m->mid_round)
+        return fold_slice(t, m);
     if (m->call->dst)
         gather_slices(t, m);
     /* Between two ranks both cells have come back to their writers: cancel the swap. */
     t->swapped ^= t->size == 2;
-    m->giver_count = t->size;
     m->position += t->slice * (size_t)t->size;
     return TUTTI_OK;
 }

@@ -26,7 +26,7 @@ static ALWAYS_INLINE void step_begin(team *t, motion *m, const call *c, call_kin
     m->length = kind == CALL_BARRIER ? 0 : m->uneven ? call_longest_src(c, t->size) : c->count;
     m->position = 0;
     m->tally.steps = m->tally.bytes_sent = m->tally.bytes_received = m->tally.folds = 0;
-    m->stream = m->lends = m->personal = m->mid_round = false;
+    m->stream = m->lends = m->paired = m->personal = m->mid_round = false;
     m->phase = PHASE_GIVE;
     m->heard = 0;
 }
@@ -44,6 +44,7 @@ static ALWAYS_INLINE void step_plan(team *t, motion *m, place roomy, bool person
 {
     size_t pieces = personal ? size_max((size_t)t->size - 1, 1) : 1;
     m->personal = personal;
+    m->paired = roomy == PLACE_CELLS && t->size == 2;
     m->chunk = m->length;
     m->piece_bytes = m->length * m->item_bytes;
     m->place = PLACE_NOTE;
@@ -113,7 +114,7 @@ static ALWAYS_INLINE tutti_status step_give_blocks(team *t, motion *m)
 
 static ALWAYS_INLINE void step_post(team *t, const motion *m)
 {
-    note *n = note_of(t, t->rank);
+    note *n = note_of(t, m, t->rank);
     if (m->place == PLACE_OUTBOX)
         n->outbox_offset = (uint32_t)t->outbox_offset;
     n->sig.words[0] = m->sig.words[0];
@@ -135,7 +136,7 @@ static ALWAYS_INLINE void step_post(team *t, const motion *m)
 static ALWAYS_INLINE tutti_status step_find(team *t, motion *m, int from, size_t count, const void **piece)
 {
     m->tally.bytes_received += count * m->item_bytes;
-    if (!m->small && m->place != PLACE_NOTE && note_of(t, from)->lent)
+    if (!m->small && m->place != PLACE_NOTE && note_of(t, m, from)->lent)
         return loan_borrow(t, from, piece);
     *piece = piece_of(t, m, from, t->rank);
     return TUTTI_OK;
@@ -179,13 +180,13 @@ static ALWAYS_INLINE progress step_listen(team *t, motion *m, waiter *w)
         int giver = giver_at(t, m, m->heard);
         if (giver == t->rank)
             continue;
-        const note *n = note_of(t, giver);
+        const note *n = note_of(t, m, giver);
         /* Pairs with the release in step_post(). */
         while (atomic_load_explicit(&n->step, memory_order_acquire) != step)
             if (!w || !waiter_spin(w))
                 return PROGRESS_NONE;
         if (unlikely(!signature_equal(&n->sig, &m->sig)))
-            return board_disagree(t, giver, m->small ? &m->call->sig : &t->motion.sig);
+            return board_disagree(t, giver, m->small ? &m->call->sig : &t->motion.sig, n);
     }
     if (m->giver_count == t->size)
         t->all_closed = t->step - 1;
@@ -198,6 +199,7 @@ static ALWAYS_INLINE void step_close(team *t, motion *m)
     atomic_store_explicit(&t->board->desks[t->rank].closed, t->step, memory_order_release);
     bell_ring(t->facts.bell);
     m->tally.steps++;
+    t->pair_swapped ^= m->paired;
     if (m->place == PLACE_CELLS && !m->mid_round) {
         bool next = t->other_swapped;
         t->other_swapped = !t->swapped;
