@@ -234,9 +234,10 @@ static void answer(const question *q, const tune *rules)
         must(fold_refuse(q->type, q->op));
     size_t element_bytes = tutti_type_bytes(q->type);
     size_t count = q->kind == CALL_BARRIER ? 0 : q->bytes / element_bytes;
-    call c = {.sig = {.count = count, .element_bytes = (uint32_t)element_bytes, .root = (uint16_t)q->root, .kind = q->kind},
-              .count = count,
-              .fold = shape->folds ? &fold_builtin[q->type][q->op] : NULL};
+    call c = {
+        .sig = {.count = count, .element_bytes = (uint32_t)element_bytes, .root = (uint16_t)q->root, .kind = q->kind},
+        .count = count,
+        .fold = shape->folds ? &fold_builtin[q->type][q->op] : NULL};
     placement *p = place_ranks(q);
     candidate chosen;
     must(choose(&typical_machine, p, rules, &c, &chosen));

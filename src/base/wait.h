@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/bell.h"
+#include "base/cpu.h"
 
 #include <stdbool.h>
 
@@ -17,7 +18,7 @@ typedef enum {
 } wait_stage;
 
 typedef struct {
-    int spins; /* that are left */
+    int spins;  /* that are left */
     int yields; /* that were made */
     bool crowded;
     bool allowed;
@@ -37,15 +38,6 @@ static inline waiter waiter_start(bool crowded)
 static inline void waiter_refresh(waiter *w)
 {
     *w = waiter_start(w->crowded);
-}
-
-static inline void cpu_relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#else
-    __asm__ volatile("isb");
-#endif
 }
 
 wait_stage waiter_yield(waiter *w);

@@ -4,7 +4,7 @@
  * it hears the notes of the ranks that it needs, checks their signatures, *takes* their data, and closes the step.
  * The data lies in one of four places:
  *
- *   note    Tiny data rides in the cache line of the note itself.
+ *   note    Tiny data rides in the cache line of the note itself, and a little more in the lines after it.
  *   cells   When everybody hears everybody, each pair has two cells and swaps them at every use, so a rank writes
  *           into the lines that it last read. There are two banks of cells, used in turn: hearing everybody in one
  *           bank proves that the other is free, so nobody ever waits for room.
@@ -21,6 +21,7 @@
 
 enum {
     NOTE_DATA_BYTES = 32,
+    NOTE_TAIL_BYTES = 1024,
     NOTE_DEPTH = 64, /* how many steps a rank may run ahead */
     OUTBOX_PARTS = 4,
     CLIMB_RADIX = 8,
@@ -41,6 +42,7 @@ typedef struct {
             uint64_t longest; /* in a `v` form, the longest block that this rank gives */
         };
     };
+    _Alignas(APART_BYTES) char tail[NOTE_TAIL_BYTES];
 } note;
 
 /* What one rank writes and the others read. */
@@ -92,6 +94,7 @@ typedef struct {
     /* The current step. */
     phase phase;
     place place;
+    bool in_tail;       /* of the note */
     bool paired;        /* two ranks hear each other, and swap their notes like cells */
     bool personal;      /* each peer is given a piece of its own */
     bool mid_round;     /* another step of the same round follows */
@@ -189,7 +192,7 @@ static ALWAYS_INLINE char *piece_of(const team *t, const motion *m, int from, in
         return cell_of(t, from, m->personal ? to : neighbour_of(t, from));
     size_t skipped = m->personal ? (size_t)(to - (to > from)) * m->piece_bytes : 0;
     if (m->place == PLACE_NOTE)
-        return note_of(t, m, from)->data + skipped;
+        return (m->in_tail ? note_of(t, m, from)->tail : note_of(t, m, from)->data) + skipped;
     size_t offset = from == t->rank ? t->outbox_offset : note_of(t, m, from)->outbox_offset;
     return t->outboxes + (size_t)from * OUTBOX_PARTS * OUTBOX_PART_BYTES + offset + skipped;
 }

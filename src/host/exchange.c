@@ -80,8 +80,8 @@ progress exchange_start(team *t, const call *c)
 #define START_SMALL(name, kind)                                                                                        \
     progress name##_start_small(team *t, const call *c, waiter *w)                                                     \
     {                                                                                                                  \
-        t->advance = advance; \
- return step_start_small(t, c, w, kind, plan, give, take);                                                  \
+        t->advance = advance;                                                                                          \
+        return step_start_small(t, c, w, kind, plan, give, take);                                                      \
     }
 
 START_SMALL(barrier, CALL_BARRIER)

@@ -26,7 +26,7 @@ static ALWAYS_INLINE void step_begin(team *t, motion *m, const call *c, call_kin
     m->length = kind == CALL_BARRIER ? 0 : m->uneven ? call_longest_src(c, t->size) : c->count;
     m->position = 0;
     m->tally.steps = m->tally.bytes_sent = m->tally.bytes_received = m->tally.folds = 0;
-    m->stream = m->lends = m->paired = m->personal = m->mid_round = false;
+    m->stream = m->lends = m->in_tail = m->paired = m->personal = m->mid_round = false;
     m->phase = PHASE_GIVE;
     m->heard = 0;
 }
@@ -48,7 +48,9 @@ static ALWAYS_INLINE void step_plan(team *t, motion *m, place roomy, bool person
     m->chunk = m->length;
     m->piece_bytes = m->length * m->item_bytes;
     m->place = PLACE_NOTE;
-    if (!m->uneven && m->piece_bytes * pieces <= NOTE_DATA_BYTES)
+    m->in_tail = m->piece_bytes * pieces > NOTE_DATA_BYTES;
+    if (!m->uneven &&
+        m->piece_bytes * pieces <= (m->paired || roomy == PLACE_OUTBOX ? NOTE_TAIL_BYTES : NOTE_DATA_BYTES))
         return;
     if (m->small) {
         m->place = roomy;
@@ -128,6 +130,10 @@ static ALWAYS_INLINE void step_post(team *t, const motion *m)
     /* Publishes the note and its pieces; pairs with the acquire in step_listen(). */
     atomic_store_explicit(&n->step, (uint32_t)t->step, memory_order_release);
     bell_ring(t->facts.bell);
+    /* Readers still hold the lines of coming notes from the last lap: take them back ahead of time. */
+    if (m->place == PLACE_NOTE && m->in_tail && !m->paired)
+        for (size_t at = 0; at < m->piece_bytes; at += LINE_BYTES)
+            cpu_claim_line(&t->board->desks[t->rank].notes[(t->step + 2) % NOTE_DEPTH].tail[at]);
 }
 
 /* ---- Taking ---- */

@@ -55,15 +55,15 @@ typedef enum {
 /* What ranks must agree on. It has no padding, so it compares and travels as bytes. */
 typedef union {
     struct {
-    uint64_t count;         /* of a block; in a `v` form a digest of the counts where all ranks know them, else 0 */
-    uint32_t number;        /* the call's place in its communicator's order, from 1 */
-    uint32_t element_bytes; /* 1 for a barrier */
-    uint16_t root;
-    uint16_t persistent; /* which persistent call, or 0 */
-    uint8_t kind;
-    uint8_t form;
-    uint8_t type;
-    uint8_t op;
+        uint64_t count;         /* of a block; in a `v` form a digest of the counts where all ranks know them, else 0 */
+        uint32_t number;        /* the call's place in its communicator's order, from 1 */
+        uint32_t element_bytes; /* 1 for a barrier */
+        uint16_t root;
+        uint16_t persistent; /* which persistent call, or 0 */
+        uint8_t kind;
+        uint8_t form;
+        uint8_t type;
+        uint8_t op;
     };
     /* A load that spans several recent stores stalls, so the fast path writes and reads whole words. */
     uint64_t words[3];
@@ -103,7 +103,8 @@ static inline void signature_set_sizes(signature *sig, uint32_t number, uint32_t
     sig->words[1] = number | (uint64_t)element_bytes << 32;
 }
 
-static inline void signature_set_shape(signature *sig, uint16_t root, uint8_t kind, uint8_t form, uint8_t type, uint8_t op)
+static inline void signature_set_shape(signature *sig, uint16_t root, uint8_t kind, uint8_t form, uint8_t type,
+                                       uint8_t op)
 {
     sig->words[2] = root | (uint64_t)kind << 32 | (uint64_t)form << 40 | (uint64_t)type << 48 | (uint64_t)op << 56;
 }
