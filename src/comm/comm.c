@@ -109,8 +109,9 @@ tutti_status comm_establish(tutti_comm *comm, const comm_layout *layout)
     TRY(place_members(comm, layout));
 
     bool has_team = comm->host_count == 1 && comm->size <= TEAM_MAX_RANKS;
-    comm->shared_bytes = has_team ? comm_shared_bytes(comm->size) : ledger_bytes(comm->local_count);
-    TRY(arena_map(job_arena(e->job), layout->shared_offset, comm->shared_bytes, (void **)&comm->ledger));
+    comm->shared_offset = layout->shared_offset;
+    size_t shared_bytes = has_team ? comm_shared_bytes(comm->size) : ledger_bytes(comm->local_count);
+    TRY(arena_enter(job_arena(e->job), comm->shared_offset, shared_bytes, (void **)&comm->ledger));
     comm->entry = &comm->ledger->entries[comm->entry_of[comm->rank]];
     if (has_team)
         TRY(form_team(comm, e->job));
@@ -147,7 +148,7 @@ static void unmap_shared(tutti_comm *comm)
                 l->entries[i].presence != PRESENCE_RELEASED;
     comm->entry->presence = PRESENCE_RELEASED;
     bool last = atomic_fetch_add(&l->released_count, 1) + 1 + gone >= (uint32_t)comm->local_count;
-    arena_unmap(l, comm->shared_bytes, last);
+    arena_leave(job_arena(comm->endpoint->job), comm->shared_offset, last);
 }
 
 void comm_sleep(tutti_comm *comm, waiter *w, bell *b, int64_t deadline_ns)

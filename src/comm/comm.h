@@ -82,7 +82,7 @@ struct tutti_comm {
     int *locals;      /* the reverse */
     int local_count;
     int host_count;
-    size_t shared_bytes;
+    uint64_t shared_offset;
     const char *transport;
     runner *runner; /* made when first needed */
     block *blocks;  /* room for the two sides of a `v` form */

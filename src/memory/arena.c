@@ -2,6 +2,8 @@
 
 #include "base/failure.h"
 
+#include <pthread.h>
+#include <search.h>
 #include <sodium.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -20,7 +22,17 @@ typedef struct {
 struct arena {
     int fd;
     header *header;
+    pthread_mutex_t lock;
+    void *mappings; /* a tsearch() tree */
 };
+
+typedef struct {
+    uint64_t offset;
+    size_t bytes;
+    void *address;
+    int users;
+    bool discard;
+} mapping;
 
 /* A multiple of every page size, and the span that the kernel maps around a fault. */
 #define GRAIN_BYTES (64 * KIB)
@@ -32,7 +44,7 @@ tutti_status arena_adopt(int fd, arena **out)
         close(fd);
         return fail_memory();
     }
-    a->fd = fd;
+    *a = (arena){.fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
     tutti_status status = arena_map(a, 0, sizeof(header), (void **)&a->header);
     if (status != TUTTI_OK) {
         close(fd);
@@ -128,4 +140,58 @@ void arena_unmap(void *address, size_t bytes, bool discard)
     if (discard)
         madvise(address, bytes, MADV_REMOVE);
     munmap(address, bytes);
+}
+
+static int compare_mappings(const void *left, const void *right)
+{
+    const mapping *a = left;
+    const mapping *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static mapping *find_mapping(arena *a, uint64_t offset)
+{
+    mapping **found = tfind(&(mapping){.offset = offset}, &a->mappings, compare_mappings);
+    return found ? *found : NULL;
+}
+
+static mapping *add_mapping(arena *a, uint64_t offset, size_t bytes)
+{
+    void *address = NULL;
+    if (arena_map(a, offset, bytes, &address) != TUTTI_OK)
+        return NULL;
+    mapping *m = malloc(sizeof *m);
+    if (m)
+        *m = (mapping){.offset = offset, .bytes = bytes, .address = address};
+    if (m && tsearch(m, &a->mappings, compare_mappings))
+        return m;
+    free(m);
+    arena_unmap(address, bytes, false);
+    fail_memory();
+    return NULL;
+}
+
+tutti_status arena_enter(arena *a, uint64_t offset, size_t bytes, void **address)
+{
+    pthread_mutex_lock(&a->lock);
+    mapping *m = find_mapping(a, offset);
+    if (m || (m = add_mapping(a, offset, bytes))) {
+        m->users++;
+        *address = m->address;
+    }
+    pthread_mutex_unlock(&a->lock);
+    return m ? TUTTI_OK : failure_last()->status;
+}
+
+void arena_leave(arena *a, uint64_t offset, bool discard)
+{
+    pthread_mutex_lock(&a->lock);
+    mapping *m = find_mapping(a, offset);
+    m->discard |= discard;
+    if (--m->users == 0) {
+        tdelete(m, &a->mappings, compare_mappings);
+        arena_unmap(m->address, m->bytes, m->discard);
+        free(m);
+    }
+    pthread_mutex_unlock(&a->lock);
 }

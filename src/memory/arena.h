@@ -32,3 +32,7 @@ tutti_status arena_map(arena *a, uint64_t offset, size_t bytes, void **address);
 
 /* With `discard`, also gives the range's memory back to the system, for all who map it. */
 void arena_unmap(void *address, size_t bytes, bool discard);
+
+/* The same, with one mapping for all the ranks of this process. Each leaves it before the arena is closed. */
+tutti_status arena_enter(arena *a, uint64_t offset, size_t bytes, void **address);
+void arena_leave(arena *a, uint64_t offset, bool discard);

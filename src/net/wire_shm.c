@@ -43,7 +43,7 @@ struct shm_port {
     char *doors;
     size_t door_bytes;
     size_t doors_bytes;
-    uint64_t pairs_offset;
+    uint64_t offset; /* of the doors, which the pairs of rings follow */
     size_t pair_bytes;
     uint32_t bulk_bytes; /* a power of two */
     uint32_t knocks_answered;
@@ -53,7 +53,7 @@ typedef struct {
     wire base;
     shm_port *port;
     bell *peer_bell;
-    void *pair;
+    uint64_t pair_offset;
     ring *out;
     mark written;
     mark known_read;
@@ -151,7 +151,7 @@ static bool shm_is_flushed(wire *base)
 static void shm_close(wire *base)
 {
     shm_wire *w = (shm_wire *)base;
-    arena_unmap(w->pair, w->port->pair_bytes, false);
+    arena_leave(w->port->arena, w->pair_offset, false);
     free(w);
 }
 
@@ -164,8 +164,9 @@ tutti_status shm_port_open(shm_port *port, int peer, wire **out)
     shm_wire *w = calloc(1, sizeof *w);
     if (!w)
         return fail_memory();
-    uint64_t offset = port->pairs_offset + (high * (high + 1) / 2 + low) * port->pair_bytes;
-    tutti_status status = arena_map(port->arena, offset, port->pair_bytes, &w->pair);
+    w->pair_offset = port->offset + port->doors_bytes + (high * (high + 1) / 2 + low) * port->pair_bytes;
+    void *pair;
+    tutti_status status = arena_enter(port->arena, w->pair_offset, port->pair_bytes, &pair);
     if (status != TUTTI_OK) {
         free(w);
         return status;
@@ -174,8 +175,8 @@ tutti_status shm_port_open(shm_port *port, int peer, wire **out)
     w->base.kind = &kind;
     w->port = port;
     w->peer_bell = &d->bell;
-    w->out = (ring *)((char *)w->pair + (port->index > other ? port->pair_bytes / 2 : 0));
-    w->in = (ring *)((char *)w->pair + (port->index < other ? port->pair_bytes / 2 : 0));
+    w->out = (ring *)((char *)pair + (port->index > other ? port->pair_bytes / 2 : 0));
+    w->in = (ring *)((char *)pair + (port->index < other ? port->pair_bytes / 2 : 0));
     atomic_fetch_or(&d->knocks[port->index / WORD_BITS], UINT64_C(1) << port->index % WORD_BITS);
     atomic_fetch_add(&d->knock_count, 1);
     *out = &w->base;
@@ -214,13 +215,12 @@ tutti_status shm_port_create(arena *a, int index, int count, shm_port **out)
     port.door_bytes = round_up(sizeof(door) + port.count / 8, APART_BYTES);
     port.doors_bytes = round_up(port.count * port.door_bytes, MAPPING_GRAIN_BYTES);
 
-    uint64_t offset;
-    TRY(arena_find(a, ARENA_POST, port.doors_bytes + port.count * (port.count + 1) / 2 * port.pair_bytes, &offset));
-    port.pairs_offset = offset + port.doors_bytes;
-    TRY(arena_map(a, offset, port.doors_bytes, (void **)&port.doors));
+    TRY(arena_find(a, ARENA_POST, port.doors_bytes + port.count * (port.count + 1) / 2 * port.pair_bytes,
+                   &port.offset));
+    TRY(arena_enter(a, port.offset, port.doors_bytes, (void **)&port.doors));
     *out = malloc(sizeof port);
     if (!*out) {
-        arena_unmap(port.doors, port.doors_bytes, false);
+        arena_leave(a, port.offset, false);
         return fail_memory();
     }
     **out = port;
@@ -231,6 +231,6 @@ void shm_port_destroy(shm_port *port)
 {
     if (!port)
         return;
-    arena_unmap(port->doors, port->doors_bytes, false);
+    arena_leave(port->arena, port->offset, false);
     free(port);
 }
