@@ -259,9 +259,10 @@ bool post_is_flushed(post *p)
 {
     bool flushed = true;
     pthread_mutex_lock(&p->lock);
-    for (int i = 0; flushed && i < p->used_count; i++) {
+    /* Asking starts a wire's flush, so all are asked, and they wait side by side. */
+    for (int i = 0; i < p->used_count; i++) {
         wire *w = p->used[i]->wire;
-        flushed = !w || job_fate(p->job, p->used[i]->peer) != FATE_ALIVE || w->kind->is_flushed(w);
+        flushed &= !w || job_fate(p->job, p->used[i]->peer) != FATE_ALIVE || w->kind->is_flushed(w);
     }
     pthread_mutex_unlock(&p->lock);
     return flushed;

@@ -2,6 +2,7 @@
  * authenticated socket. Bytes pass through buffers of the wire's own, so UCX never holds a user's memory and a call
  * can end at any moment. */
 #include "base/clock.h"
+#include "base/thread.h"
 #include "net/ucx_api.h"
 #include "net/wire.h"
 
@@ -286,7 +287,7 @@ static ucs_status_t open_worker(fabric *f)
     return status == UCS_OK ? ucx.ucp_worker_get_efd(f->worker, &f->event_fd) : status;
 }
 
-tutti_status ucx_create(job *j, bell *news, carrier **out)
+static tutti_status create(job *j, bell *news, carrier **out)
 {
     static const carrier_kind kind = {"ucx", ucx_adopt, ucx_poll, ucx_prepare_sleep, ucx_destroy};
     TRY(ucx_load());
@@ -301,4 +302,13 @@ tutti_status ucx_create(job *j, bell *news, carrier **out)
     }
     *out = &f->base;
     return TUTTI_OK;
+}
+
+tutti_status ucx_create(job *j, bell *news, carrier **out)
+{
+    /* UCX starts threads of its own, which must not take the program's signals. */
+    sigset_t before = thread_block_signals();
+    tutti_status status = create(j, news, out);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
 }

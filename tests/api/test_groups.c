@@ -160,9 +160,9 @@ static void one_thread_runs_a_communicators_whole_life(member *me)
     check_driven(shrunk, all);
     FOR_ALL_RANKS(tutti_comm_destroy(joined[rank]));
     FOR_ALL_RANKS(tutti_comm_destroy(parts[rank]));
+    FOR_ALL_RANKS(tutti_comm_destroy(copies[rank]));
     for (int rank = 0; rank < DRIVEN; rank++) {
         CHECK_EQUAL(values[rank], -2);
-        tutti_comm_destroy(copies[rank]);
         CHECK_OK(tutti_comm_destroy(shrunk[rank]));
     }
 }
