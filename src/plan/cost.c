@@ -67,9 +67,10 @@ static double weigh(const route *r, const call *c, const stage *s, const move *m
         return (double)(seats.count > 1 ? c->fold->partial_bytes : leaf_bytes);
     size_t bytes = 0;
     range subtree;
-    *count = 0;
-    for (int done = 0; placement_next_subtree(r->seats, seats, &done, &subtree); ++*count)
+    int subtrees = 0;
+    for (int done = 0; placement_next_subtree(r->seats, seats, &done, &subtree); subtrees++)
         bytes += subtree.count > 1 ? c->fold->partial_bytes : leaf_bytes;
+    *count = subtrees;
     return (double)bytes;
 }
 

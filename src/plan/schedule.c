@@ -36,11 +36,13 @@ void schedule_source(schedule *s, place from)
 
 void schedule_copy(schedule *s, place from, place to, size_t bytes)
 {
-    step *last = s->steps.count && !s->sources.failed ? &s->steps.items[s->steps.count - 1] : NULL;
-    if (last && last->kind == STEP_COPY && place_equal(place_after(last->at, last->length), to) &&
-        place_equal(place_after(s->sources.items[last->first_source], last->length), from)) {
-        last->length += bytes;
-        return;
+    if (s->steps.count && !s->sources.failed) {
+        step *last = &s->steps.items[s->steps.count - 1];
+        if (last->kind == STEP_COPY && place_equal(place_after(last->at, last->length), to) &&
+            place_equal(place_after(s->sources.items[last->first_source], last->length), from)) {
+            last->length += bytes;
+            return;
+        }
     }
     LIST_ADD(s->steps,
              (step){.kind = STEP_COPY, .at = to, .length = bytes, .first_source = s->sources.count, .source_count = 1});
