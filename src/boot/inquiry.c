@@ -144,7 +144,7 @@ static tutti_status ask(int fd, int pid, int64_t deadline_ns, char **text)
     if (!is_own)
         return fail(TUTTI_INVALID_ARGUMENT, "process %d answers only to its own user", pid);
 
-    frame_header header;
+    frame_header header = {0};
     TRY(read_fully(fd, pid, deadline_ns, &header, sizeof header));
     size_t bytes = size_min(header.bytes, MOST_TEXT_BYTES);
     *text = calloc(1, bytes + 1);

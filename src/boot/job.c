@@ -11,6 +11,7 @@ tutti_status kept_arena_open(int fd, arena **out)
     TRY(fd < 0 ? arena_create(&a) : arena_adopt(fd, &a));
     if (!descriptor_note(arena_fd(a))) {
         arena_close(a);
+        *out = NULL;
         return fail_memory();
     }
     *out = a;
@@ -46,12 +47,13 @@ void job_free(job *j)
     free(j);
 }
 
-tutti_status job_create(arena *a, int size, int process, uint64_t identity, const settings *s, job **out)
+job *job_create(arena *a, int size, int process, uint64_t identity, const settings *s)
 {
     job *j = malloc(sizeof *j);
     if (!j) {
         kept_arena_close(a);
-        return fail_memory();
+        fail_memory();
+        return NULL;
     }
     *j = (job){
         .size = size,
@@ -67,12 +69,12 @@ tutti_status job_create(arena *a, int size, int process, uint64_t identity, cons
         .floods_seen = calloc((size_t)size, sizeof *j->floods_seen),
     };
     bool has_memory = j->seat_of && j->peer_of && j->routes && j->noted && j->floods_seen;
-    tutti_status status = has_memory ? table_map(a, size, &j->shared) : fail_memory();
-    if (status == TUTTI_OK)
-        *out = j;
-    else
-        job_free(j);
-    return status;
+    if (has_memory && table_map(a, size, &j->shared) == TUTTI_OK)
+        return j;
+    if (!has_memory)
+        fail_memory();
+    job_free(j);
+    return NULL;
 }
 
 tutti_status job_add_seat(job *j, int rank)
@@ -111,10 +113,11 @@ static tutti_status seat_all_ranks(job *j)
 static tutti_status create_local(int size, const settings *s, job **out)
 {
     arena *a;
-    job *j;
     TRY(service_start());
     TRY(kept_arena_open(-1, &a));
-    TRY(job_create(a, size, 0, arena_identity(a), s, &j));
+    job *j = job_create(a, size, 0, arena_identity(a), s);
+    if (!j)
+        return failure_last()->status;
     if (seat_all_ranks(j) != TUTTI_OK) {
         job_free(j);
         return failure_last()->status;

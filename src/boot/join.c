@@ -143,8 +143,9 @@ static tutti_status make_job(party *p)
 {
     arena *a = p->share.arena;
     p->share.arena = NULL;
-    TRY(job_create(a, p->size, lowest_rank(p), p->share.identity, &p->settings, &p->job));
-    job *made = p->job;
+    job *made = p->job = job_create(a, p->size, lowest_rank(p), p->share.identity, &p->settings);
+    if (!made)
+        return failure_last()->status;
     made->own_door = p->own_door;
     made->tcp_door = p->tcp_door;
     p->own_door = p->tcp_door = NULL;

@@ -65,6 +65,10 @@ static void mark_as_left(seat *s, bool others_stay)
 static void finish_leaving(void *owner)
 {
     job *j = owner;
+    if (seats_have_mail(j) && clock_now_ns() < j->leave_by_ns) {
+        timer_set(&j->leaving, clock_now_ns() + MAIL_RECHECK_NS, finish_leaving, j);
+        return;
+    }
     bool others_stay = any_seat_is(j, SEAT_HELD);
     seat *s;
     LIST_FOREACH (s, &j->seats, entry)
@@ -111,7 +115,8 @@ static void ask_for_flushes(job *j)
         p->flushes_awaited += p->written_to;
         p->written_to = false;
     }
-    timer_set(&j->leaving, clock_now_ns() + CONFIRM_NS, finish_leaving, j);
+    j->leave_by_ns = clock_now_ns() + CONFIRM_NS;
+    timer_set(&j->leaving, j->leave_by_ns, finish_leaving, j);
     leave_review(j);
 }
 

@@ -12,9 +12,8 @@ static void start_dial(void *owner);
 static void answer_flushes(void *owner)
 {
     peer *p = owner;
-    /* A rank that has only just joined may not have attached yet. */
     if (seats_have_mail(p->job)) {
-        timer_set(&p->flush_reply, clock_now_ns() + 5 * MILLISECOND_NS, answer_flushes, p);
+        timer_set(&p->flush_reply, clock_now_ns() + MAIL_RECHECK_NS, answer_flushes, p);
         return;
     }
     for (; p->flushes_owed; p->flushes_owed--)

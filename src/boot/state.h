@@ -83,6 +83,7 @@ struct job {
 
     bool closed; /* the process has left */
     timer leaving;
+    int64_t leave_by_ns;
     LIST_ENTRY(job) entry;
 };
 
@@ -146,8 +147,8 @@ static inline bool process_lives(const job *j, int process)
 tutti_status kept_arena_open(int fd, arena **out);
 void kept_arena_close(arena *a);
 
-/* Takes over the arena, also on failure. The table must be in it. */
-tutti_status job_create(arena *a, int size, int process, uint64_t identity, const settings *s, job **out);
+/* Takes over the arena, which must hold the table. Returns null on failure, and then closes the arena. */
+job *job_create(arena *a, int size, int process, uint64_t identity, const settings *s);
 tutti_status job_add_seat(job *j, int rank);
 void job_free(job *j);
 
@@ -158,6 +159,9 @@ void seat_post_message(seat *s, int from, const void *data, size_t bytes);
 /* With no socket, posts the thread's last failure. */
 void seat_post_connection(seat *s, int other, int fd);
 void seats_post_fate_news(job *j);
+
+/* A rank that has only just joined may not have attached yet. Whoever waits for its mail looks again after this. */
+#define MAIL_RECHECK_NS (5 * MILLISECOND_NS)
 bool seats_have_mail(const job *j);
 void seat_run_exiting(seat *s);
 

@@ -40,6 +40,7 @@ static void on_exiting(void *context)
     note_write(((listener *)context)->rank, 1);
 }
 
+/* A world's argument is how many milliseconds rank 0 takes to attach. */
 static listener *listen_in(const member *me)
 {
     static const job_events events = {on_fate, on_message, on_connected, on_exiting};
@@ -47,6 +48,8 @@ static listener *listen_in(const member *me)
     listener *l = &listeners[me->rank % 2];
     l->job = join_world(me);
     l->rank = me->rank;
+    if (me->argument && me->rank == 0)
+        sleep_ms(*(const int *)me->argument);
     job_attach(l->job, me->rank, &events, l);
     return l;
 }
@@ -240,6 +243,7 @@ static const world worlds[] = {
     RUNNING(messages_arrive_in_order, 12, SOME),
     RUNNING(floods_arrive_once, 12, SOME),
     RUNNING(messages_come_before_the_leave, 12, SOME),
+    RUNNING(messages_come_before_the_leave, 4, MIXED | TCP, .argument = &(int){50}),
     RUNNING(a_writer_learns_of_a_leave, 8, SOME),
     RUNNING(a_death_crosses_a_ring_that_others_left, 16, ALONE),
     RUNNING(a_death_reaches_everyone, 2, ALONE),

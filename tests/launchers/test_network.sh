@@ -55,7 +55,8 @@ cat >named <<'END'
 mount --bind "$(dirname "$0")/hosts$(hostname | tr -dc 0-9)" /etc/hosts && exec "$REAL_PROBE" "$@"
 END
 chmod +x named
-REAL_PROBE=$PROBE PROBE=$PWD/named TUTTI_ROOT=host0:29500 TUTTI_PORTS=50000-50001 job 0 0 1 0 1
+export REAL_PROBE=$PROBE
+PROBE=$PWD/named TUTTI_ROOT=host0:29500 TUTTI_PORTS=50000-50001 job 0 0 1 0 1
 joined 4
 TUTTI_INTERFACE=docker0,eth0 job 0 0 1 1
 joined 3
