@@ -1,18 +1,10 @@
 /* The parts of a step that a tiny call does not need. */
 #include "host/board.h"
 
-/* A one-way transfer goes in several pieces, so that reading overlaps writing, unless ranks take turns on a core. */
-static size_t outbox_piece_bytes(const team *t, size_t pieces)
-{
-    const motion *m = &t->motion;
-    size_t room = OUTBOX_PART_BYTES / pieces / LINE_BYTES * LINE_BYTES;
-    return t->facts.crowded ? room : size_min(room, size_clamp(m->piece_bytes / 8, 4 * KIB, 64 * KIB));
-}
-
 void board_plan_rounds(team *t, place roomy, size_t pieces)
 {
     motion *m = &t->motion;
-    size_t room = roomy == PLACE_CELLS ? t->cell_bytes : outbox_piece_bytes(t, pieces);
+    size_t room = roomy == PLACE_CELLS ? t->cell_bytes : outbox_piece_bytes(t, m->piece_bytes, pieces);
     m->place = roomy;
     if (m->uneven || m->piece_bytes > room) {
         m->chunk = size_max(room / m->item_bytes, 1);
@@ -34,21 +26,6 @@ bool board_await_closed(team *t, uint64_t step)
     }
     t->laggard = 0;
     t->all_closed = step;
-    return true;
-}
-
-bool board_reserve_outbox(team *t, size_t bytes)
-{
-    if (t->outbox_used + bytes > OUTBOX_PART_BYTES) {
-        int next = (t->outbox_part + 1) % OUTBOX_PARTS;
-        if (!board_await_closed(t, t->outbox_steps[next]))
-            return false;
-        t->outbox_part = next;
-        t->outbox_used = 0;
-    }
-    t->outbox_offset = (size_t)t->outbox_part * OUTBOX_PART_BYTES + t->outbox_used;
-    t->outbox_used += bytes;
-    t->outbox_steps[t->outbox_part] = t->step;
     return true;
 }
 

@@ -127,7 +127,9 @@ struct team {
     size_t outbox_offset;                /* of this step's pieces */
     size_t outbox_used;                  /* of that part */
     uint64_t outbox_steps[OUTBOX_PARTS]; /* the last to use each part */
-    int cpu;                             /* as the board has it */
+    float outbox_ns_per_byte[2];         /* of ordinary and of streaming stores */
+    unsigned outbox_fill_count;
+    int cpu; /* as the board has it */
 
     progress (*advance)(team *t);
     motion motion;
@@ -218,13 +220,20 @@ static ALWAYS_INLINE size_t round_count(const motion *m, size_t count)
 
 void board_plan_rounds(team *t, place roomy, size_t pieces);
 bool board_await_closed(team *t, uint64_t step);
-bool board_reserve_outbox(team *t, size_t bytes);
 COLD progress board_disagree(const team *t, int peer, const signature *mine, const note *theirs);
 void board_write_headings(team *t);
 
 /* Reads the headings and notes of a `v` form's round: checks what each peer gives against what this rank expects of
  * it, and learns the call's length. */
 tutti_status board_check_counts(team *t);
+
+/* ---- outbox.c ---- */
+
+size_t outbox_piece_bytes(const team *t, size_t bytes, size_t pieces);
+
+/* Sets `outbox_offset` for this step, unless there is no room yet. */
+bool outbox_reserve(team *t, size_t bytes);
+void outbox_fill(team *t, const void *src, size_t bytes, void *piece);
 
 /* ---- loan.c ---- */
 

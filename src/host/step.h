@@ -95,7 +95,10 @@ static ALWAYS_INLINE tutti_status step_give(team *t, motion *m, int to, size_t o
         const void *src = m->src + offset * m->fold->element_bytes;
         return fold_run(m->fold, &(fold_pass){.sources = &src, .source_count = 1, .count = count, .dst = piece});
     }
-    step_copy(m, m->src + offset * m->item_bytes, count, false, piece);
+    if (m->place == PLACE_OUTBOX)
+        outbox_fill(t, m->src + offset * m->item_bytes, count * m->item_bytes, piece);
+    else
+        step_copy(m, m->src + offset * m->item_bytes, count, false, piece);
     return TUTTI_OK;
 }
 
@@ -176,7 +179,7 @@ static ALWAYS_INLINE bool step_has_room(team *t, const motion *m)
     if (unlikely(t->step > t->all_closed + NOTE_DEPTH) && !board_await_closed(t, t->step - NOTE_DEPTH / 2))
         return false;
     return m->place != PLACE_OUTBOX || m->lends ||
-           board_reserve_outbox(t, m->piece_bytes * (m->personal ? m->taker_count : 1));
+           outbox_reserve(t, m->piece_bytes * (m->personal ? m->taker_count : 1));
 }
 
 static ALWAYS_INLINE progress step_listen(team *t, motion *m, waiter *w)

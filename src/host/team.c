@@ -2,10 +2,13 @@
 
 #include <sched.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* A rank's cells of one bank. Rounds of this size stay in the caches, and hide the cost of a step. */
 #define ROW_BYTES (512 * KIB)
+
+/* Outputs that add up to more than this, over all ranks, would push the inputs out of a last-level cache. What the
+ * system says of its size is no guide: that counts a whole socket's, or one that other machines share. */
+#define CACHED_BYTES (16 * MIB)
 
 /* Up to here a block is a small call's. */
 #define SMALL_BYTES (4 * KIB)
@@ -18,7 +21,7 @@ enum { FLAT_RANKS = 16 };
 
 static size_t cell_bytes_for(int size)
 {
-    return size_clamp(ROW_BYTES / (size_t)size / LINE_BYTES * LINE_BYTES, 256, 128 * KIB);
+    return size_clamp(ROW_BYTES / (size_t)size / LINE_BYTES * LINE_BYTES, 256, 256 * KIB);
 }
 
 static size_t board_bytes(int size)
@@ -31,15 +34,6 @@ size_t team_shared_bytes(int size)
     size_t ranks = (size_t)size;
     size_t row_bytes = size_max(ROW_BYTES, ranks * cell_bytes_for(size)) + ranks * cell_stride(0);
     return board_bytes(size) + ranks * (OUTBOX_PARTS * OUTBOX_PART_BYTES + 2 * row_bytes);
-}
-
-/* Outputs that would push the ranks' inputs out of the last cache level are better written past it. */
-static size_t stream_bytes_for(int size)
-{
-    static atomic_long cache_bytes; /* asking may trap into a hypervisor */
-    if (!cache_bytes)
-        cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE) > 0 ? sysconf(_SC_LEVEL3_CACHE_SIZE) : (long)(16 * MIB);
-    return size_max((size_t)cache_bytes / 2 / (size_t)size, MIB);
 }
 
 tutti_status team_create(const team_facts *facts, team **out)
@@ -57,7 +51,7 @@ tutti_status team_create(const team_facts *facts, team **out)
         .outboxes = outboxes,
         .cells = outboxes + size * OUTBOX_PARTS * OUTBOX_PART_BYTES,
         .cell_bytes = cell_bytes_for(facts->size),
-        .stream_bytes = stream_bytes_for(facts->size),
+        .stream_bytes = size_max(CACHED_BYTES / size, 2 * MIB),
         .span = 1,
         .sources = aligned_alloc(APART_BYTES, round_up(size * sizeof *t->sources, APART_BYTES)),
         .is_peer = calloc(size, sizeof *t->is_peer),
