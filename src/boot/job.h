@@ -105,6 +105,11 @@ void job_send(job *j, int from, int to, const void *data, size_t bytes);
 /* Queues a copy for every rank of the job, `from` too, over the connections that exist already. For rare news. */
 void job_flood(job *j, int from, const void *data, size_t bytes);
 
+/* A process that has had no memory for a message says so, once and for all: nothing that needs every message can end.
+ */
+void job_note_lost_mail(job *j);
+bool job_has_lost_mail(const job *j);
+
 /* Asks for a TCP connection between two ranks on different hosts. Both get `connected`, once, also if both ask. */
 void job_connect(job *j, int from, int to);
 

@@ -2,6 +2,17 @@
 #include "base/log.h"
 #include "boot/state.h"
 
+void job_note_lost_mail(job *j)
+{
+    if (!atomic_exchange(&j->lost_mail, true))
+        log_line("out of memory: a message between this process and its job is lost");
+}
+
+bool job_has_lost_mail(const job *j)
+{
+    return j->lost_mail;
+}
+
 static void send_to_process(job *j, envelope e, const void *data, size_t bytes)
 {
     int process = member_of(j, e.to)->process;
@@ -11,7 +22,7 @@ static void send_to_process(job *j, envelope e, const void *data, size_t bytes)
     }
     peer *p = peer_reach(j, process);
     if (!p || !frame_append(&p->waiting, FRAME_MESSAGE, &e, sizeof e, data, bytes)) {
-        log_line("out of memory: rank %d cannot write to rank %d", e.from, e.to);
+        job_note_lost_mail(j);
         return;
     }
     p->written_to = true;
@@ -47,7 +58,7 @@ static void pass_on(job *j, const peer *source, flood_head head, const void *dat
     byte_queue *kept = &j->floods[j->flood_count++ % FLOODS_KEPT];
     byte_queue_free(kept);
     if (!frame_append(kept, FRAME_FLOOD, &head, sizeof head, data, bytes))
-        log_line("out of memory: cannot pass on a message from rank %d", head.from);
+        job_note_lost_mail(j);
     peer *p;
     LIST_FOREACH (p, &j->peers, entry) {
         p->written_to |= !source;

@@ -1,5 +1,4 @@
 /* Hands events to a rank's handlers, on the service thread and without the lock. */
-#include "base/log.h"
 #include "boot/state.h"
 
 #include <stdalign.h>
@@ -77,7 +76,7 @@ static void post(seat *s, mail_head head, const void *data)
     mail *m = is_listening(s) ? malloc(sizeof *m + head.bytes) : NULL;
     if (!m) {
         if (is_listening(s))
-            log_line("out of memory: rank %d misses a message from rank %d", s->rank, head.other);
+            job_note_lost_mail(s->job);
         descriptor_close(head.fd);
         return;
     }

@@ -81,6 +81,7 @@ struct job {
     byte_queue floods[FLOODS_KEPT];
     unsigned flood_count;
 
+    atomic_bool lost_mail;
     bool closed; /* the process has left */
     timer leaving;
     int64_t leave_by_ns;

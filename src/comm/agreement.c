@@ -117,8 +117,10 @@ static bool answer_from_records(assembly *a, int from, vote_head head)
 static void keep_early(assembly *a, int from, const void *data, size_t bytes)
 {
     early *e = malloc(offsetof(early, head) + bytes);
-    if (!e)
+    if (!e) {
+        job_note_lost_mail(a->job);
         return;
+    }
     e->from = from;
     e->bytes = bytes;
     memcpy((char *)e + offsetof(early, head), data, bytes);
@@ -235,6 +237,8 @@ tutti_status agreement_poll(agreement *g, agreement_result *result)
     if (status == TUTTI_PENDING && clock_now_ns() >= g->announce_ns)
         vote_announce(g->vote);
     pthread_mutex_unlock(&g->assembly->lock);
+    if (status == TUTTI_PENDING && job_has_lost_mail(g->assembly->job))
+        return fail(TUTTI_NO_MEMORY, "this process has lost a message for want of memory, and cannot take part");
     return status;
 }
 
