@@ -8,6 +8,10 @@
  * for about a millisecond, since waking costs tens of microseconds; without one it must not burn a CPU quota. */
 enum { YIELDS = 4000, CROWDED_YIELDS = 300 };
 
+/* Beside busy programs each yield takes a time slice, and nobody looks into a delay before the yields are over. */
+#define YIELDING_NS (10 * MILLISECOND_NS)
+enum { YIELDS_PER_CLOCK = 4 };
+
 #define SHORTEST_SLEEP_NS (100 * MICROSECOND_NS)
 #define LONGEST_SLEEP_NS (25 * MILLISECOND_NS)
 
@@ -15,8 +19,11 @@ wait_stage waiter_yield(waiter *w)
 {
     if (w->yields >= (w->crowded ? CROWDED_YIELDS : YIELDS))
         return WAIT_TIRED;
-    w->yields++;
     sched_yield();
+    if (++w->yields == YIELDS_PER_CLOCK)
+        w->yielding_ns = clock_now_ns();
+    else if (w->yields % YIELDS_PER_CLOCK == 0 && clock_now_ns() - w->yielding_ns > YIELDING_NS)
+        w->yields = YIELDS;
     return WAIT_YIELDED;
 }
 

@@ -20,6 +20,7 @@ typedef enum {
 typedef struct {
     int spins;  /* that are left */
     int yields; /* that were made */
+    int64_t yielding_ns;
     bool crowded;
     bool allowed;
     bell *armed;
