@@ -4,9 +4,13 @@
 #include "support/process.h"
 #include "support/suite.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { NOTE_FIRED, NOTE_HAS_ID, NOTE_ID, ID_WORDS = sizeof(tutti_id) / sizeof(int64_t), COUNT = 30000 };
 
@@ -88,37 +92,47 @@ static void suffer(member *me)
     process_check_released(me->rank == 0 && me->venue != THREADS);
 }
 
-/* Returns how many calls it failed, or 0 if that went wrong. */
-static int fail_each_call(int size, venue where, int victim)
+typedef struct {
+    int size;
+    venue where;
+    int victim;
+} sweep;
+
+/* Most of a trial is waiting, so several processes share each sweep. */
+enum { SHARES = 3, FEWEST_CALLS = 30 };
+
+static bool fail_each_call(const sweep *s, int share)
 {
-    fault f = {victim, 0};
-    world w = {"faults", suffer, size, .argument = &f, .unjoined = true};
-    if (!world_run(&w, where))
-        return 0;
+    fault f = {s->victim, 0};
+    world w = {"faults", suffer, s->size, .argument = &f, .unjoined = true};
+    bool well = world_run(&w, s->where);
     /* A rank that fails before it has reached the others can only be timed out. */
-    w.environment = "TUTTI_JOIN_TIMEOUT=200ms";
-    do {
-        f.nth++;
-        if (!world_run(&w, where))
-            return 0;
-    } while (note_is_written(NOTE_FIRED));
-    return f.nth - 1;
+    w.environment = "TUTTI_JOIN_TIMEOUT=500ms";
+    for (f.nth = 1 + share; well; f.nth += SHARES) {
+        well = world_run(&w, s->where);
+        if (!note_is_written(NOTE_FIRED))
+            break;
+    }
+    if (share == 0 || !well)
+        printf("rank %d of %d, %s: %s call %d\n", s->victim, s->size, venue_name(s->where),
+               well ? "well up to" : "wrong at", f.nth);
+    return well && f.nth >= FEWEST_CALLS;
 }
 
 int main(void)
 {
+    static const sweep sweeps[] = {{1, THREADS, 0}, {2, PROCESSES, 0}, {2, PROCESSES, 1}, {2, TCP, 0}, {3, TCP, 2}};
     setvbuf(stdout, NULL, _IOLBF, 0);
-    static const struct {
-        int size;
-        venue where;
-        int victim;
-    } cases[] = {{1, THREADS, 0}, {2, PROCESSES, 0}, {2, PROCESSES, 1}, {2, TCP, 0}, {3, TCP, 2}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        int count = fail_each_call(cases[i].size, cases[i].where, cases[i].victim);
-        printf("rank %d of %d, %s: %d calls failed in turn\n", cases[i].victim, cases[i].size,
-               venue_name(cases[i].where), count);
-        if (count < 10)
-            return EXIT_FAILURE;
+    for (size_t i = 0; i < SHARES * COUNT_OF(sweeps); i++) {
+        pid_t child = fork();
+        CHECK(child >= 0);
+        if (child == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            return !fail_each_call(&sweeps[i / SHARES], (int)(i % SHARES));
+        }
     }
-    return EXIT_SUCCESS;
+    bool well = true;
+    for (int status; wait(&status) > 0;)
+        well &= status == 0;
+    return !well;
 }
