@@ -81,6 +81,7 @@ static void barrier_then_destroy_with_skew(member *me)
 {
     uint64_t random = random_branch(random_seed(), (uint64_t)me->rank);
     for (int i = 0; i < SCALED(1000); i++) {
+        doing("round %d", i);
         tutti_comm *copy = copy_of(me->comm);
         if (random_below(&random, 16) == 0)
             sleep_us((int64_t)random_below(&random, 200));

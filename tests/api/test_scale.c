@@ -26,15 +26,15 @@ static unsigned char value_at(size_t offset)
     return is_own_tile(offset) ? (unsigned char)(2 + offset / TILE_BYTES % 61) : 1;
 }
 
-static char *large_create(bool filled)
+/* The first `used_bytes` are mapped ahead, which is quicker than by faults. */
+static char *large_create(bool filled, size_t used_bytes)
 {
     int fd = memfd_create("tile", MFD_CLOEXEC);
     CHECK_EQUAL(ftruncate(fd, TILE_BYTES), 0);
     char *base = mmap(NULL, LARGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     for (size_t at = 0; at < LARGE_BYTES; at += TILE_BYTES) {
-        int sharing = is_own_tile(at) ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
-        CHECK(mmap(base + at, TILE_BYTES, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_POPULATE | sharing, fd, 0) ==
-              base + at);
+        int flags = (is_own_tile(at) ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED) | (at < used_bytes ? MAP_POPULATE : 0);
+        CHECK(mmap(base + at, TILE_BYTES, PROT_READ | PROT_WRITE, MAP_FIXED | flags, fd, 0) == base + at);
         if (filled && (at == 0 || is_own_tile(at) || is_own_tile(at - TILE_BYTES)))
             memset(base + at, value_at(at), TILE_BYTES);
     }
@@ -55,8 +55,8 @@ static void check_large(const char *dst, size_t bytes, size_t offset, int factor
 static void counts_pass_32_bits(member *me)
 {
     size_t count = 4096 * MIB + TILE_BYTES + 5;
-    char *src = large_create(true);
-    char *dst = large_create(false);
+    char *src = large_create(true, count);
+    char *dst = large_create(false, count);
     doing("allreduce");
     CHECK_OK(tutti_allreduce(me->comm, src, dst, count, TUTTI_U8, TUTTI_SUM, NULL));
     CHECK_EQUAL(dst[count], 0);
@@ -76,8 +76,8 @@ static void counts_pass_32_bits(member *me)
 static void totals_pass_32_bits(member *me)
 {
     size_t block_bytes = 2048 * MIB;
-    char *src = large_create(true);
-    char *dst = large_create(false);
+    char *src = large_create(true, block_bytes);
+    char *dst = large_create(false, me->rank == 0 ? LARGE_BYTES : 0);
     CHECK_OK(tutti_gather(me->comm, src, dst, block_bytes / 8, TUTTI_U64, 0, NULL));
     for (int peer = 0; me->rank == 0 && peer < me->size; peer++)
         check_large(dst + (size_t)peer * block_bytes, block_bytes, 0, 1);
@@ -85,8 +85,8 @@ static void totals_pass_32_bits(member *me)
 
 static void offsets_pass_32_bits(member *me)
 {
-    char *src = large_create(true);
-    char *dst = large_create(false);
+    char *src = large_create(true, 0);
+    char *dst = large_create(false, 0);
     const size_t counts[] = {TILE_BYTES, TILE_BYTES};
     const size_t offsets[] = {4096 * MIB, 2048 * MIB};
     CHECK_OK(tutti_alltoallv(me->comm, src, counts, offsets, dst, counts, offsets, TUTTI_U8, NULL));
@@ -145,6 +145,7 @@ static void communicators_are_cheap_and_returned(member *me)
     int descriptors = 0;
     int mappings = 0;
     for (int i = 0; i < MADE; i++) {
+        doing("communicator %d", i);
         if (i >= LIVE)
             CHECK_OK(tutti_comm_destroy(live[i % LIVE]));
         live[i % LIVE] = copy_of(me->comm);

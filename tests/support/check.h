@@ -32,7 +32,7 @@
 #define CHECK_BLAMES(rank) (blames(rank) ? (void)0 : FAIL("rank %d is not blamed: %s", rank, tutti_last_error()))
 bool blames(int rank);
 
-/* Says what this thread is doing, for the report of a check that fails. */
+/* Says what this thread is doing, for the report of a failure. It also shows that the thread does not hang. */
 __attribute__((format(printf, 1, 2))) void doing(const char *format, ...);
 
 /* Names this thread in reports, and gives it the place where doing() writes, which its supervisor can read. */

@@ -252,14 +252,18 @@ static bool reap(int size, pid_t pids[], int *left)
 static bool supervise(int size, pid_t pids[], int left)
 {
     const char *typed = getenv("GUARD_SECONDS");
-    long guard_seconds = typed ? strtol(typed, NULL, 10) : 90;
+    long guard_seconds = typed ? strtol(typed, NULL, 10) : 200;
     int64_t deadline = now_ms() + guard_seconds * 1000;
+    char seen[DOING_BYTES] = "";
     bool well = true;
     while (well && left) {
         sleep_ms(1);
         well = reap(size, pids, &left);
-        if (now_ms() > deadline) {
-            printf("still running after %ld s\n", guard_seconds);
+        if (memcmp(seen, board->ranks[0].activity, sizeof seen) != 0) {
+            memcpy(seen, board->ranks[0].activity, sizeof seen);
+            deadline = now_ms() + guard_seconds * 1000;
+        } else if (now_ms() > deadline) {
+            printf("no progress for %ld s\n", guard_seconds);
             well = false;
         }
     }
