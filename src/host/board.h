@@ -129,6 +129,7 @@ struct team {
     uint64_t outbox_steps[OUTBOX_PARTS]; /* the last to use each part */
     float outbox_ns_per_byte[2];         /* of ordinary and of streaming stores */
     unsigned outbox_fill_count;
+    bool has_given;                      /* since it last offered its core to others */
     int cpu; /* as the board has it */
 
     progress (*advance)(team *t);

@@ -7,26 +7,28 @@
 #include "base/clock.h"
 #include "host/board.h"
 
-/* Shorter pieces are not worth a look at the clock, or the fence after streaming. */
-#define TIMED_BYTES (4 * KIB)
+/* Shorter pieces are not worth the fence after streaming. */
+#define STREAMED_BYTES (4 * KIB)
 
-/* One piece in so many goes the other way. */
-enum { TRIAL_PERIOD = 32 };
+/* One piece in so many is timed, and one of so many of those goes the other way. Odd, to fall on all parts of a call. */
+enum { TIMED_PERIOD = 5, TRIAL_PERIOD = 21 };
 
 void outbox_fill(team *t, const void *src, size_t bytes, void *piece)
 {
-    if (bytes < TIMED_BYTES) {
-        fold_copy(src, bytes, false, piece, NULL);
-        return;
-    }
     /* Streaming must win clearly, since it also slows the readers. */
     float *cost = t->outbox_ns_per_byte;
-    bool stream = (cost[false] > 1.5F * cost[true]) != (t->outbox_fill_count++ % TRIAL_PERIOD == 0);
+    bool stream = bytes >= STREAMED_BYTES && cost[false] > 1.5F * cost[true];
+    if (bytes < STREAMED_BYTES || ++t->outbox_fill_count % TIMED_PERIOD) {
+        fold_copy(src, bytes, stream, piece, NULL);
+        return;
+    }
+    if (t->outbox_fill_count % (TIMED_PERIOD * TRIAL_PERIOD) == 0 || cost[!stream] == 0)
+        stream = !stream;
     int64_t start_ns = clock_now_ns();
     fold_copy(src, bytes, stream, piece, NULL);
     float measured = (float)(clock_now_ns() - start_ns) / (float)bytes;
     /* A page fault or a preemption only ever adds time: believe good news at once, and bad news slowly. */
-    cost[stream] = cost[stream] > 0 && measured > 1.25F * cost[stream] ? 1.25F * cost[stream] : measured;
+    cost[stream] = cost[stream] > 0 && measured > 1.5F * cost[stream] ? 1.5F * cost[stream] : measured;
 }
 
 /* A one-way transfer goes in several pieces, so that reading overlaps writing; fewer where ranks take turns. */

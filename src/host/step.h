@@ -95,7 +95,7 @@ static ALWAYS_INLINE tutti_status step_give(team *t, motion *m, int to, size_t o
         const void *src = m->src + offset * m->fold->element_bytes;
         return fold_run(m->fold, &(fold_pass){.sources = &src, .source_count = 1, .count = count, .dst = piece});
     }
-    if (m->place == PLACE_OUTBOX)
+    if (m->place == PLACE_OUTBOX && !m->small)
         outbox_fill(t, m->src + offset * m->item_bytes, count * m->item_bytes, piece);
     else
         step_copy(m, m->src + offset * m->item_bytes, count, false, piece);
@@ -133,6 +133,7 @@ static ALWAYS_INLINE void step_post(team *t, const motion *m)
     /* Publishes the note and its pieces; pairs with the acquire in step_listen(). */
     atomic_store_explicit(&n->step, (uint32_t)t->step, memory_order_release);
     bell_ring(t->facts.bell);
+    t->has_given = true;
     /* Readers still hold the lines of coming notes from the last lap: take them back ahead of time. */
     if (m->place == PLACE_NOTE && m->in_tail && !m->paired)
         for (size_t at = 0; at < m->piece_bytes; at += LINE_BYTES)

@@ -202,6 +202,12 @@ bool team_may_spin(team *t)
     /* Other ranks' loans are closed one step after the last that this rank can wait in. */
     uint64_t step = t->step + (t->motion.phase == PHASE_LINGER);
     atomic_store_explicit(&desks[t->rank].awaited, step, memory_order_relaxed);
+    /* A rank that only takes small pieces from another core carries on, and its neighbours catch up in one go. */
+    const motion *m = &t->motion;
+    if (m->small && m->giver_count == 1 && m->phase == PHASE_TAKE && !t->has_given &&
+        atomic_load_explicit(&desks[m->first_giver].cpu, memory_order_relaxed) != cpu)
+        return true;
+    t->has_given = false;
     for (int peer = 0; peer < t->size; peer++) {
         int peer_cpu = atomic_load_explicit(&desks[peer].cpu, memory_order_relaxed);
         if ((peer_cpu == cpu || !peer_cpu) && atomic_load_explicit(&desks[peer].awaited, memory_order_relaxed) < step)
