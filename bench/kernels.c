@@ -44,7 +44,7 @@ static double best_ns(const fold *f, const column *c)
             if (f)
                 fold_run(f, &pass);
             else
-                fold_copy(sources[0], c->bytes, pass.stream, pass.dst, pass.copy);
+                fold_copy(sources[0], c->bytes, pass.stream, pass.dst, NULL);
         int64_t took = clock_now_ns() - start;
         best = took < best ? took : best;
     }

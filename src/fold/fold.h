@@ -71,6 +71,6 @@ void fold_make_user(tutti_op_function *function, void *context, size_t element_b
 /* Ignores the thread's floating-point mode. Fails only for want of memory, with a user's large elements. */
 tutti_status fold_run(const fold *f, const fold_pass *pass);
 
-/* Copies `bytes` to `dst`, past the caches if `stream`, and to `copy` unless that is null, reading `src` once.
- * Prefer it to memcpy() for payloads: it has no slow alignments. */
-void fold_copy(const void *src, size_t bytes, bool stream, void *dst, void *copy);
+/* Copies `bytes` to `dst`, past the caches if `stream`. Streaming leaves the way in from memory idle, so meanwhile it
+ * fetches as many bytes at `next`, which the caller reads next, unless that is null. */
+void fold_copy(const void *src, size_t bytes, bool stream, void *dst, const void *next);

@@ -81,7 +81,7 @@ typedef struct {
     /* Takes less than a step, as vector_kernel's function takes whole ones. */
     void (*run_padded)(const fold *f, const fold_pass *pass, size_t from, size_t to);
     /* As fold_copy(), for whole cache lines of `dst`. The caller fences. */
-    void (*copy_lines)(const char *src, size_t bytes, bool stream, char *dst, char *copy);
+    void (*copy_lines)(const char *src, size_t bytes, bool stream, char *dst, const char *next);
     vector_kernel kernels[KERNEL_COUNT];
 } kernel_set;
 

@@ -101,12 +101,21 @@ LANE_FUNCTION void prefetch(const char *const sources[], int count, size_t at, s
 
 KERNELS(KERNEL_DEFINE)
 
-static TARGET void copy_lines(const char *src, size_t bytes, bool stream, char *dst, char *copy)
+LANE_FUNCTION void copy_line(const char *src, bool stream, char *dst)
 {
-    for (size_t line = 0; line < bytes; line += LINE_BYTES) {
+    UNROLLED for (size_t at = 0; at < LINE_BYTES; at += VECTOR_BYTES)
+        store(dst + at, load(src + at, VECTOR_BYTES), VECTOR_BYTES, stream);
+}
+
+static TARGET void copy_lines(const char *src, size_t bytes, bool stream, char *dst, const char *next)
+{
+    for (size_t line = 0; !stream && line < bytes; line += LINE_BYTES)
+        copy_line(src + line, false, dst + line);
+    for (size_t line = 0; stream && line < bytes; line += LINE_BYTES) {
         prefetch(&src, 1, line, bytes);
-        UNROLLED for (size_t at = 0; at < LINE_BYTES; at += VECTOR_BYTES)
-            emit(load(src + line + at, VECTOR_BYTES), VECTOR_BYTES, line + at, stream, dst, copy);
+        if (next)
+            __builtin_prefetch(next + line, 0, 2);
+        copy_line(src + line, true, dst + line);
     }
 }
 

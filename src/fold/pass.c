@@ -77,13 +77,13 @@ static void run_tile(const fold *f, const fold_pass *pass, size_t first, size_t 
     run_range(f, &top, 0, count, false);
 }
 
-static void copy_unfenced(const char *src, size_t bytes, bool stream, char *dst, char *copy)
+static void copy_unfenced(const char *src, size_t bytes, bool stream, char *dst, const char *next)
 {
     size_t head = size_min(bytes_to_line(dst), bytes);
     size_t end = bytes - (bytes - head) % LINE_BYTES;
-    fold_copy(src, head, false, dst, copy);
-    chosen_set()->copy_lines(src + head, end - head, stream, dst + head, skip(copy, head));
-    fold_copy(src + end, bytes - end, false, dst + end, skip(copy, end));
+    memmove(dst, src, head);
+    chosen_set()->copy_lines(src + head, end - head, stream, dst + head, next);
+    memmove(dst + end, src + end, bytes - end);
 }
 
 static void run_tiled(const fold *f, const fold_pass *pass)
@@ -94,8 +94,9 @@ static void run_tiled(const fold *f, const fold_pass *pass)
     for (size_t first = 0; first < pass->count; first += tile_count) {
         size_t count = size_min(tile_count, pass->count - first);
         run_tile(f, pass, first, count, tile);
-        copy_unfenced(tile, count * bytes, pass->stream, skip(pass->dst, first * bytes),
-                      skip(pass->copy, first * bytes));
+        copy_unfenced(tile, count * bytes, pass->stream, skip(pass->dst, first * bytes), NULL);
+        if (pass->copy)
+            memcpy(skip(pass->copy, first * bytes), tile, count * bytes);
     }
 }
 
@@ -161,19 +162,6 @@ tutti_status fold_run(const fold *f, const fold_pass *pass)
     return run_any(f, pass);
 }
 
-static __attribute__((noinline)) void copy_any(const void *src, size_t bytes, bool stream, void *dst, void *copy)
-{
-    if (is_long(bytes, stream)) {
-        copy_unfenced(src, bytes, stream, dst, copy);
-        if (stream)
-            stream_fence();
-    } else if (bytes) {
-        if (copy)
-            memmove(copy, src, bytes);
-        memmove(dst, src, bytes);
-    }
-}
-
 /* The C library copies long ranges with `rep movsb`. On some processors that is twenty times slower when `dst` lies 1
  * to 31 bytes further into its page than `src`, as a buffer from malloc() does beside a slot. */
 static bool trails_closely(const void *src, const void *dst)
@@ -181,10 +169,13 @@ static bool trails_closely(const void *src, const void *dst)
     return ((uintptr_t)dst - (uintptr_t)src - 1) % 4096 < 31;
 }
 
-void fold_copy(const void *src, size_t bytes, bool stream, void *dst, void *copy)
+void fold_copy(const void *src, size_t bytes, bool stream, void *dst, const void *next)
 {
-    if (unlikely(copy || !bytes || (is_long(bytes, stream) && (stream || trails_closely(src, dst)))))
-        copy_any(src, bytes, stream, dst, copy);
-    else
+    if (unlikely(is_long(bytes, stream) && (stream || trails_closely(src, dst)))) {
+        copy_unfenced(src, bytes, stream, dst, next);
+        if (stream)
+            stream_fence();
+    } else if (likely(bytes)) {
         memmove(dst, src, bytes);
+    }
 }

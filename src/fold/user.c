@@ -65,8 +65,9 @@ static void fold_slices(const fold *f, const fold_pass *pass, size_t tile_bytes,
     for (size_t first = 0; first < pass->count; first += tile_count) {
         slice s = {f, first * f->element_bytes, size_min(tile_count, pass->count - first), tile_bytes};
         fold_subtree(&s, pass->sources, pass->source_count, tiles);
-        fold_copy(tiles, s.count * f->element_bytes, pass->stream, (char *)pass->dst + s.offset,
-                  pass->copy ? (char *)pass->copy + s.offset : NULL);
+        fold_copy(tiles, s.count * f->element_bytes, pass->stream, (char *)pass->dst + s.offset, NULL);
+        if (pass->copy)
+            fold_copy(tiles, s.count * f->element_bytes, false, (char *)pass->copy + s.offset, NULL);
     }
 }
 

@@ -80,6 +80,7 @@ typedef struct {
     char *dst;
     signature sig;
     call_kind kind;
+    int size;
     tally tally;
     size_t item_bytes; /* of a value as it is given */
     size_t position;   /* the elements of each block that earlier rounds moved */
@@ -100,8 +101,10 @@ typedef struct {
     bool mid_round;     /* another step of the same round follows */
     size_t taker_count; /* the peers that hear this rank */
     size_t piece_bytes; /* room for one piece */
-    int first_giver;    /* whom it takes from; may include this rank */
+    int first_giver;    /* whom it takes from */
     int giver_count;
+    bool includes_self;
+    int peer_count; /* the givers but this rank */
     int heard;
 } motion;
 
@@ -129,8 +132,8 @@ struct team {
     uint64_t outbox_steps[OUTBOX_PARTS]; /* the last to use each part */
     float outbox_ns_per_byte[2];         /* of ordinary and of streaming stores */
     unsigned outbox_fill_count;
-    bool has_given;                      /* since it last offered its core to others */
-    int cpu; /* as the board has it */
+    bool has_given; /* since it last offered its core to others */
+    int cpu;        /* as the board has it */
 
     progress (*advance)(team *t);
     motion motion;
@@ -207,6 +210,13 @@ static ALWAYS_INLINE int giver_at(const team *t, const motion *m, int index)
         return m->first_giver + index;
     int start = m->first_giver + index * t->span;
     return start + t->rank % t->span % (t->size - start < t->span ? t->size - start : t->span);
+}
+
+/* The givers without this rank. */
+static ALWAYS_INLINE int peer_at(const team *t, const motion *m, int index)
+{
+    int giver = giver_at(t, m, index);
+    return m->includes_self && giver >= t->rank ? giver_at(t, m, index + 1) : giver;
 }
 
 /* How many elements of a block of `count` this round moves. */

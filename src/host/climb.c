@@ -9,7 +9,7 @@ static void choose_siblings(const team *t, motion *m)
     int first = t->rank - t->rank % (t->span * CLIMB_RADIX);
     int count = (int)size_min((size_t)((t->size - first + t->span - 1) / t->span), CLIMB_RADIX);
     /* A block with no sibling posts too: that is where its own value is folded from. */
-    step_cast(m, count > 1 ? count - 1 : 1, first, count);
+    step_cast(m, count > 1 ? count - 1 : 1, first, count, true);
 }
 
 static tutti_status give(team *t, motion *m)

@@ -21,21 +21,25 @@ static ALWAYS_INLINE tutti_status give(team *t, motion *m)
     block own = step_src_block(m, t->rank);
     size_t count = round_count(m, own.count);
     if (count && m->src && m->dst && !m->call->in_place)
-        step_copy(m, m->src + (own.offset + m->position) * m->item_bytes, count, m->stream, target_of(m, t->rank));
+        step_copy(m, m->src + (own.offset + m->position) * m->item_bytes, count, m->stream, target_of(m, t->rank),
+                  NULL);
     return TUTTI_OK;
 }
 
 static ALWAYS_INLINE tutti_status take(team *t, motion *m)
 {
-    for (int giver = m->first_giver; m->length && giver < m->first_giver + m->giver_count; giver++) {
-        if (giver == t->rank || (m->uneven && !call_moves(m->call, giver, t->rank)))
+    for (int i = 0; m->length && i < m->peer_count; i++) {
+        int giver = peer_at(t, m, i);
+        if (m->uneven && !call_moves(m->call, giver, t->rank))
             continue;
         size_t count = round_count(m, step_dst_block(m, giver).count);
         const void *piece;
         if (!count)
             continue;
         TRY(step_find(t, m, giver, count, &piece));
-        step_copy(m, piece, count, m->stream, target_of(m, giver));
+        block given = step_src_block(m, giver);
+        const void *next = step_next(m, given.offset + m->position + m->chunk, count, given.offset + given.count);
+        step_copy(m, piece, count, m->stream, target_of(m, giver), next);
     }
     m->position += m->chunk;
     return TUTTI_OK;
@@ -51,15 +55,15 @@ static ALWAYS_INLINE void plan(team *t, motion *m)
     const call_shape *shape = &call_shapes[m->kind];
     int root = m->call->sig.root;
     bool is_root = t->rank == root;
-    int others = t->size - 1;
+    int others = m->size - 1;
     /* In a `v` form nobody knows how many rounds there are until all have spoken. */
     bool one_way = (shape->from_root || shape->to_root) && !m->uneven;
     if (!one_way)
-        step_cast(m, shape->to_root ? 1 : others, 0, t->size);
+        step_cast(m, shape->to_root ? 1 : others, 0, m->size, true);
     else if (shape->from_root)
-        step_cast(m, is_root ? others : 0, root, !is_root);
+        step_cast(m, is_root ? others : 0, root, !is_root, false);
     else
-        step_cast(m, !is_root, 0, is_root ? t->size : 0);
+        step_cast(m, !is_root, 0, is_root ? m->size : 0, is_root);
     step_plan(t, m, one_way ? PLACE_OUTBOX : PLACE_CELLS, shape->src_blocks);
 }
 

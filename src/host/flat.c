@@ -32,11 +32,11 @@ static ALWAYS_INLINE void plan(team *t, motion *m)
     bool to_all = m->kind == CALL_ALLREDUCE;
     bool is_root = t->rank == m->call->sig.root;
     if (to_all)
-        step_cast(m, t->size - 1, 0, t->size);
+        step_cast(m, m->size - 1, 0, m->size, true);
     else if (m->kind == CALL_REDUCE)
-        step_cast(m, !is_root, 0, is_root ? t->size : 0);
+        step_cast(m, !is_root, 0, is_root ? m->size : 0, is_root);
     else
-        step_cast(m, t->size - 1 - t->rank, 0, t->rank + (m->kind == CALL_SCAN));
+        step_cast(m, m->size - 1 - t->rank, 0, t->rank + (m->kind == CALL_SCAN), m->kind == CALL_SCAN);
     step_plan(t, m, to_all ? PLACE_CELLS : PLACE_OUTBOX, false);
 }
 

@@ -10,7 +10,8 @@
 /* Shorter pieces are not worth the fence after streaming. */
 #define STREAMED_BYTES (4 * KIB)
 
-/* One piece in so many is timed, and one of so many of those goes the other way. Odd, to fall on all parts of a call. */
+/* One piece in so many is timed, and one of so many of those goes the other way. Odd, to fall on all parts of a call.
+ */
 enum { TIMED_PERIOD = 5, TRIAL_PERIOD = 21 };
 
 void outbox_fill(team *t, const void *src, size_t bytes, void *piece)

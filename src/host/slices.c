@@ -6,7 +6,7 @@
 
 static ALWAYS_INLINE void plan(team *t, motion *m)
 {
-    step_cast(m, t->size - 1, 0, t->size);
+    step_cast(m, m->size - 1, 0, m->size, true);
     step_plan(t, m, PLACE_CELLS, true);
 }
 
@@ -105,7 +105,8 @@ static void gather_slices(team *t, motion *m)
         if (peer == t->rank || !slice.count)
             continue;
         char *dst = c->dst + (m->position + slice.offset) * element_bytes;
-        fold_copy(result_of(t, peer), slice.count * element_bytes, m->stream, dst, NULL);
+        fold_copy(result_of(t, peer), slice.count * element_bytes, m->stream, dst,
+                  step_next(m, m->position + t->slice * (size_t)t->size + slice.offset, slice.count, m->length));
         m->tally.bytes_received += slice.count * element_bytes;
     }
 }

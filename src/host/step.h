@@ -10,6 +10,7 @@
 /* Field by field, since the compiler leaves a struct in memory once it is written as a whole. */
 static ALWAYS_INLINE void step_begin(team *t, motion *m, const call *c, call_kind kind, bool small)
 {
+    m->size = t->size;
     m->call = c;
     m->fold = c->fold;
     m->src = c->src;
@@ -23,7 +24,7 @@ static ALWAYS_INLINE void step_begin(team *t, motion *m, const call *c, call_kin
     m->sig.words[1] = c->sig.words[1];
     m->sig.words[2] = c->sig.words[2];
     m->item_bytes = m->lifts ? c->fold->partial_bytes : c->sig.element_bytes;
-    m->length = kind == CALL_BARRIER ? 0 : m->uneven ? call_longest_src(c, t->size) : c->count;
+    m->length = kind == CALL_BARRIER ? 0 : m->uneven ? call_longest_src(c, m->size) : c->count;
     m->position = 0;
     m->tally.steps = m->tally.bytes_sent = m->tally.bytes_received = m->tally.folds = 0;
     m->stream = m->lends = m->in_tail = m->paired = m->personal = m->mid_round = false;
@@ -31,9 +32,12 @@ static ALWAYS_INLINE void step_begin(team *t, motion *m, const call *c, call_kin
     m->heard = 0;
 }
 
-/* This rank gives to `taker_count` others, and takes from `giver_count` ranks from `first_giver` on. */
-static ALWAYS_INLINE void step_cast(motion *m, int taker_count, int first_giver, int giver_count)
+/* This rank gives to `taker_count` others, and takes from `giver_count` ranks from `first_giver` on, perhaps
+ * including itself. */
+static ALWAYS_INLINE void step_cast(motion *m, int taker_count, int first_giver, int giver_count, bool includes_self)
 {
+    m->peer_count = giver_count - includes_self;
+    m->includes_self = includes_self;
     m->taker_count = (size_t)taker_count;
     m->first_giver = first_giver;
     m->giver_count = giver_count;
@@ -42,9 +46,9 @@ static ALWAYS_INLINE void step_cast(motion *m, int taker_count, int first_giver,
 /* Cuts the call into rounds, and chooses their place. */
 static ALWAYS_INLINE void step_plan(team *t, motion *m, place roomy, bool personal)
 {
-    size_t pieces = personal ? size_max((size_t)t->size - 1, 1) : 1;
+    size_t pieces = personal ? size_max((size_t)m->size - 1, 1) : 1;
     m->personal = personal;
-    m->paired = roomy == PLACE_CELLS && t->size == 2;
+    m->paired = roomy == PLACE_CELLS && m->size == 2;
     m->chunk = m->length;
     m->piece_bytes = m->length * m->item_bytes;
     m->place = PLACE_NOTE;
@@ -74,12 +78,20 @@ static ALWAYS_INLINE block step_dst_block(const motion *m, int peer)
     return call_dst_block(m->call, peer);
 }
 
-static ALWAYS_INLINE void step_copy(const motion *m, const void *src, size_t count, bool stream, void *dst)
+static ALWAYS_INLINE void step_copy(const motion *m, const void *src, size_t count, bool stream, void *dst,
+                                    const void *next)
 {
     if (m->small && count * m->item_bytes < 2 * KIB)
         copy_bytes(src, count * m->item_bytes, dst);
     else
-        fold_copy(src, count * m->item_bytes, stream, dst, NULL);
+        fold_copy(src, count * m->item_bytes, stream, dst, next);
+}
+
+/* For fold_copy() to fetch: the `count` elements from `offset` on, if they lie in a block that ends at `end`. */
+static ALWAYS_INLINE const void *step_next(const motion *m, size_t offset, size_t count, size_t end)
+{
+    return m->stream && m->src && !m->lends && offset + count <= end ? m->src + offset * m->call->sig.element_bytes
+                                                                     : NULL;
 }
 
 /* ---- Giving ---- */
@@ -98,7 +110,7 @@ static ALWAYS_INLINE tutti_status step_give(team *t, motion *m, int to, size_t o
     if (m->place == PLACE_OUTBOX && !m->small)
         outbox_fill(t, m->src + offset * m->item_bytes, count * m->item_bytes, piece);
     else
-        step_copy(m, m->src + offset * m->item_bytes, count, false, piece);
+        step_copy(m, m->src + offset * m->item_bytes, count, false, piece, NULL);
     return TUTTI_OK;
 }
 
@@ -109,10 +121,10 @@ static ALWAYS_INLINE tutti_status step_give_blocks(team *t, motion *m)
         board_write_headings(t);
     if (!m->personal)
         return step_give(t, m, t->rank, m->position, round_count(m, step_src_block(m, t->rank).count));
-    for (int peer = 0; peer < t->size; peer++) {
+    for (int i = 0; i < m->size - 1; i++) {
+        int peer = i + (i >= t->rank);
         block given = step_src_block(m, peer);
-        if (peer != t->rank)
-            TRY(step_give(t, m, peer, given.offset + m->position, round_count(m, given.count)));
+        TRY(step_give(t, m, peer, given.offset + m->position, round_count(m, given.count)));
     }
     return TUTTI_OK;
 }
@@ -155,11 +167,10 @@ static ALWAYS_INLINE tutti_status step_find(team *t, motion *m, int from, size_t
 /* Folds `count` values of ranks 0 and up into `dst` and `copy`. `own` stands for this rank's, if it is a giver. */
 static ALWAYS_INLINE tutti_status step_fold(team *t, motion *m, const void *own, size_t count, void *dst, void *copy)
 {
-    for (int i = 0; i < m->giver_count; i++) {
-        if (i == t->rank)
-            t->sources[i] = own;
-        else
-            TRY(step_find(t, m, i, count, &t->sources[i]));
+    t->sources[t->rank] = own;
+    for (int i = 0; i < m->peer_count; i++) {
+        int giver = peer_at(t, m, i);
+        TRY(step_find(t, m, giver, count, &t->sources[giver]));
     }
     m->tally.folds += count * (size_t)(m->giver_count - 1);
     return fold_run(m->fold, &(fold_pass){.sources = t->sources,
@@ -186,10 +197,8 @@ static ALWAYS_INLINE bool step_has_room(team *t, const motion *m)
 static ALWAYS_INLINE progress step_listen(team *t, motion *m, waiter *w)
 {
     uint32_t step = (uint32_t)t->step;
-    for (; m->heard < m->giver_count; m->heard++) {
-        int giver = giver_at(t, m, m->heard);
-        if (giver == t->rank)
-            continue;
+    for (; m->heard < m->peer_count; m->heard++) {
+        int giver = peer_at(t, m, m->heard);
         const note *n = note_of(t, m, giver);
         /* Pairs with the release in step_post(). */
         while (atomic_load_explicit(&n->step, memory_order_acquire) != step)
@@ -198,7 +207,7 @@ static ALWAYS_INLINE progress step_listen(team *t, motion *m, waiter *w)
         if (unlikely(!signature_equal(&n->sig, &m->sig)))
             return board_disagree(t, giver, m->small ? &m->call->sig : &t->motion.sig, n);
     }
-    if (m->giver_count == t->size)
+    if (m->giver_count == m->size)
         t->all_closed = t->step - 1;
     return PROGRESS_DONE;
 }
@@ -256,11 +265,12 @@ static ALWAYS_INLINE progress step_advance(team *t, motion *m, waiter *w, step_p
 typedef void step_planner(team *t, motion *m);
 
 /* Starts a small call on a motion of its own, and hands that over to the team only if it does not finish. */
-static ALWAYS_INLINE progress step_start_small(team *t, const call *c, waiter *w, call_kind kind, step_planner *plan,
-                                               step_part *give, step_part *take)
+static ALWAYS_INLINE progress step_start_sized(team *t, const call *c, waiter *w, call_kind kind, int size,
+                                               step_planner *plan, step_part *give, step_part *take)
 {
     motion m;
     step_begin(t, &m, c, kind, true);
+    m.size = size;
     plan(t, &m);
     progress made = step_advance(t, &m, w, give, take);
     if (likely(made == PROGRESS_DONE))
@@ -271,4 +281,13 @@ static ALWAYS_INLINE progress step_start_small(team *t, const call *c, waiter *w
     t->motion.heard = m.heard;
     t->motion.tally.bytes_sent = m.tally.bytes_sent;
     return made;
+}
+
+/* Between two ranks, where a call is at its shortest, the loops over peers fall away as well. */
+static ALWAYS_INLINE progress step_start_small(team *t, const call *c, waiter *w, call_kind kind, step_planner *plan,
+                                               step_part *give, step_part *take)
+{
+    if (t->size == 2)
+        return step_start_sized(t, c, w, kind, 2, plan, give, take);
+    return step_start_sized(t, c, w, kind, t->size, plan, give, take);
 }

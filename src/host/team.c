@@ -190,7 +190,7 @@ void team_cancel(team *t)
 int team_awaited(const team *t)
 {
     const motion *m = &t->motion;
-    return m->phase == PHASE_TAKE && m->heard < m->giver_count ? giver_at(t, m, m->heard) : t->laggard;
+    return m->phase == PHASE_TAKE && m->heard < m->peer_count ? peer_at(t, m, m->heard) : t->laggard;
 }
 
 bool team_may_spin(team *t)

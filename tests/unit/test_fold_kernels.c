@@ -323,12 +323,9 @@ static void copies(void **state)
             buffer dst = buffer_make(bytes + 4096, 0);
             size_t shift = below(2) ? below(4096) : ((uintptr_t)src.data + below(32) - (uintptr_t)dst.data) % 4096;
             dst = (buffer){dst.block, dst.data + shift, bytes};
-            buffer copy = buffer_make(way / 2 * bytes, below(LINE_BYTES));
-            fold_copy(src.data, bytes, way % 2, dst.data, way / 2 ? copy.data : NULL);
+            fold_copy(src.data, bytes, way % 2, dst.data, way / 2 ? src.data : NULL);
             assert_memory_equal(dst.data, src.data, bytes);
-            assert_memory_equal(copy.data, src.data, copy.bytes);
             buffer_check_and_free(dst);
-            buffer_check_and_free(copy);
         }
         buffer_check_and_free(src);
     }
