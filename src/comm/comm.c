@@ -142,12 +142,13 @@ void comm_leave(tutti_comm *comm)
 static void unmap_shared(tutti_comm *comm)
 {
     ledger *l = comm->ledger;
-    uint32_t gone = 0;
-    for (int i = 0; i < comm->local_count; i++)
-        gone += job_fate(comm->endpoint->job, comm->members[comm->locals[i]]) != FATE_ALIVE &&
-                l->entries[i].presence != PRESENCE_RELEASED;
+    /* A rank whose process is exiting may count as gone and still release, so the two cannot be added up. */
+    bool alone = true;
+    for (int i = 0; alone && i < comm->local_count; i++)
+        alone = comm->locals[i] == comm->rank || l->entries[i].presence == PRESENCE_RELEASED ||
+                job_fate(comm->endpoint->job, comm->members[comm->locals[i]]) != FATE_ALIVE;
     comm->entry->presence = PRESENCE_RELEASED;
-    bool last = atomic_fetch_add(&l->released_count, 1) + 1 + gone >= (uint32_t)comm->local_count;
+    bool last = atomic_fetch_add(&l->released_count, 1) + 1 == (uint32_t)comm->local_count || alone;
     arena_leave(job_arena(comm->endpoint->job), comm->shared_offset, last);
 }
 

@@ -224,8 +224,10 @@ tutti_status request_wait(tutti_request *r, int64_t deadline_ns)
 
 static bool is_long(const task *t)
 {
+    /* The task may be running, and rewriting the sizes in its signature. */
+    const call *c = &t->call;
     if (t->kind == &collective_kind)
-        return t->call.count * t->call.sig.element_bytes >= URGENT_BYTES;
+        return c->count * (c->fold ? c->fold->element_bytes : fold_types[c->sig.type].bytes) >= URGENT_BYTES;
     return t->kind->is_message && t->message.letter.bytes >= URGENT_BYTES;
 }
 
