@@ -56,7 +56,7 @@ static void forced(member *me)
     for (collective kind = 0; kind < COLLECTIVE_COUNT; kind++) {
         int trials = !(a->serves & ONE(kind)) ? 1 : SCALED(me->size > 9 ? 1 : 24 / __builtin_popcount(a->serves) + 1);
         for (int i = 0; i < trials; i++) {
-            size_t most_bytes = i == 1 ? 8 * MIB / (size_t)me->size : 32 * KIB;
+            size_t most_bytes = i == 1 ? SCALED(8) * MIB / (size_t)me->size : 32 * KIB;
             trial t = trial_draw(kind, algebra_draw(kind, &random), me->size, most_bytes, &random);
             t.algebra.tame = strcmp(a->name, "ring") == 0;
             oracle_run(me, &t, 1);

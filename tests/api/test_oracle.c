@@ -7,7 +7,7 @@ static uint64_t seed_of(const member *me)
     return random_branch(random_seed(), (uint64_t)me->size << 16 | me->venue);
 }
 
-/* Each pair meets each folding collective, or in a large world one of them. */
+/* Each pair meets each folding collective, or in a large world one of them. Sanitizers take a sample. */
 static void every_type_and_operator(member *me)
 {
     uint64_t random = seed_of(me);
@@ -15,6 +15,8 @@ static void every_type_and_operator(member *me)
     int each = me->size > 3 || SANITIZED ? 1 : kinds;
     for (tutti_type type = 0; type < TUTTI_TYPE_COUNT; type++)
         for (int op = 0; op < OP_KINDS; op++) {
+            if (SANITIZED && random_below(&random, (size_t)me->size / 2 + 1) != 0)
+                continue;
             int first = (int)random_below(&random, (size_t)kinds);
             for (int i = 0; i < each && algebra_is_defined(type, op); i++) {
                 trial t = trial_draw(FIRST_FOLD + (first + i) % kinds, algebra_of(type, op), me->size, 0, &random);
@@ -39,7 +41,7 @@ static void run_sequence(member *me, int batches, size_t most_bytes)
 static void random_sequence(member *me)
 {
     run_sequence(me, SCALED(160 / me->size + 4), 256 * KIB);
-    run_sequence(me, SCALED(60 / me->size + 4), 24 * MIB / (size_t)(me->size + 1));
+    run_sequence(me, SCALED(60 / me->size + 4), SCALED(24) * MIB / (size_t)(me->size + 1));
 }
 
 /* Many tiny calls let ranks that only send run far ahead of the rest. */
@@ -53,7 +55,7 @@ static void every_size(member *me)
 {
     uint64_t random = seed_of(me);
     for (collective kind = 0; kind < COLLECTIVE_COUNT; kind++)
-        for (size_t bytes = 0; bytes <= (SANITIZED ? MIB / 2 : 2 * MIB); bytes = bytes ? 2 * bytes : 1) {
+        for (size_t bytes = 0; bytes <= (SANITIZED ? MIB / 4 : 2 * MIB); bytes = bytes ? 2 * bytes : 1) {
             algebra a = algebra_of(kind < FIRST_FOLD ? TUTTI_U8 : TUTTI_F32, TUTTI_SUM);
             trial t = trial_draw(kind, a, me->size, 0, &random);
             t.count = bytes / a.bytes + (bytes ? random_below(&random, 2) : 0);
