@@ -15,15 +15,31 @@ enum { YIELDS_PER_CLOCK = 4 };
 #define SHORTEST_SLEEP_NS (100 * MICROSECOND_NS)
 #define LONGEST_SLEEP_NS (25 * MILLISECOND_NS)
 
+/* A yield to a busy program gives away a whole time slice, whereas a sleeper that is woken runs at once. So after a
+ * slow yield a thread goes straight to sleep for a while, and for longer each time that it happens again soon. */
+#define SLOW_YIELD_NS MILLISECOND_NS
+#define LONGEST_SHUN_NS SECOND_NS
+
+static _Thread_local struct {
+    int64_t until_ns;
+    int64_t duration_ns;
+} shun;
+
 wait_stage waiter_yield(waiter *w)
 {
     if (w->yields >= (w->crowded ? CROWDED_YIELDS : YIELDS))
         return WAIT_TIRED;
+    int64_t before_ns = clock_now_ns();
+    if (before_ns < shun.until_ns)
+        return WAIT_TIRED;
+    w->yields++;
     sched_yield();
-    if (++w->yields == YIELDS_PER_CLOCK)
-        w->yielding_ns = clock_now_ns();
-    else if (w->yields % YIELDS_PER_CLOCK == 0 && clock_now_ns() - w->yielding_ns > YIELDING_NS)
-        w->yields = YIELDS;
+    int64_t after_ns = clock_now_ns();
+    if (unlikely(after_ns - before_ns > SLOW_YIELD_NS)) {
+        bool again = before_ns - shun.until_ns < SLOW_YIELD_NS;
+        shun.duration_ns = again ? (int64_t)size_min(4 * (size_t)shun.duration_ns, LONGEST_SHUN_NS) : SLOW_YIELD_NS;
+        shun.until_ns = after_ns + shun.duration_ns;
+    }
     return WAIT_YIELDED;
 }
 

@@ -7,6 +7,9 @@ add_library(faulty MODULE faulty.c)
 target_link_libraries(faulty PRIVATE tutti_inner)
 set_target_properties(tutti_faulty PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+add_executable(stuck stuck.c)
+target_link_libraries(stuck PRIVATE tutti)
+
 file(GLOB scripts CONFIGURE_DEPENDS test_*.sh)
 foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)

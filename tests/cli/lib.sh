@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by each test_*.sh, which runs in a new scratch folder with `tutti` on its PATH.
 set -euo pipefail
-export TUTTI_INTERFACE=lo
+export TUTTI_INTERFACE=lo LC_ALL=C
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -21,11 +21,11 @@ expect() {
 
 # These take extended regular expressions, and look at `output`.
 shows() {
-    grep -qE -- "$1" output || fail "no line matches: $1"
+    grep -aqE -- "$1" output || fail "no line matches: $1"
 }
 
 lacks() {
-    ! grep -qE -- "$1" output || fail "a line matches: $1"
+    ! grep -aqE -- "$1" output || fail "a line matches: $1"
 }
 
 # eventually COMMAND...: waits until the command succeeds.
