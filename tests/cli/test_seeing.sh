@@ -15,6 +15,8 @@ for transport in shm tcp; do
     shows '^    allreduce #1 \(100 x f32\)$'
     eventually status_shows 'rank 0 .*: in barrier #2 for .* for rank 2$'
     eventually grep -qE 'barrier #2 on "world": waited 2 s for rank 2 .*whose last call was allreduce #1' job
+    expect 0 tutti status $!
+    shows 'rank 2 .*: in no call'
     if ((EUID == 0)); then
         # As a copy in a folder that anyone can reach.
         cp "$(command -v tutti)" . && chmod a+rx . tutti
