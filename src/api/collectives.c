@@ -167,7 +167,7 @@ static ALWAYS_INLINE tutti_status describe(tutti_comm *comm, const arguments *a,
     c->fold = NULL;
     c->in_place = false;
     TRY(describe_type(comm, a, shape.folds, c));
-    signature_set_shape(&c->sig, (uint16_t)a->root, a->kind, a->form, a->type, shape.folds ? c->fold->op : 0);
+    signature_set_shape(&c->sig, (uint16_t)a->root, a->kind, a->form, a->type, c->fold ? c->fold->op : 0);
     if (shape.from_root || shape.to_root)
         TRY(check_rank(comm->size, a->root, "root"));
     bool has_src = !shape.from_root || comm->rank == a->root;

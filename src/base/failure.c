@@ -59,11 +59,6 @@ tutti_status fail_errno(const char *format, ...)
     return begin(code == ENOMEM ? TUTTI_NO_MEMORY : TUTTI_SYSTEM_ERROR);
 }
 
-tutti_status fail_memory(void)
-{
-    return fail(TUTTI_NO_MEMORY, "out of memory");
-}
-
 tutti_status failure_raise(const failure *known)
 {
     memmove(&last, known, sizeof last);

@@ -18,8 +18,13 @@ failure *failure_last(void);
 COLD PRINTF(2) tutti_status fail(tutti_status status, const char *format, ...);
 COLD PRINTF(3) tutti_status fail_rank(tutti_status status, int rank, const char *format, ...);
 COLD PRINTF(1) tutti_status fail_errno(const char *format, ...); /* appends errno's text */
-COLD tutti_status fail_memory(void);
 COLD tutti_status failure_raise(const failure *known);
+
+static inline tutti_status fail_memory(void)
+{
+    fail(TUTTI_NO_MEMORY, "out of memory");
+    return TUTTI_NO_MEMORY;
+}
 
 /* These add to the thread's last failure and return its status. */
 COLD tutti_status failure_blame(int rank);

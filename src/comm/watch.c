@@ -193,7 +193,7 @@ tutti_status watch_wait(task *t, awaited what, int64_t now_ns)
             looks && control_sight(comm, rank, what.sig ? t->number : 0, interval_ns, &sighted) ? &sighted : NULL;
         if (seen && what.sig)
             TRY(seen->asked.number ? compare(comm, what.sig, rank, seen) : compare_last(comm, rank, *seen));
-        if (what.stray)
+        if (what.sig && what.stray)
             TRY(check_stray(t, what, now_ns));
         else if (!what.outlives_ranks)
             TRY(check_gone(t, rank, seen, now_ns));

@@ -69,17 +69,14 @@ tutti_status arena_create(arena **out)
     int fd = memfd_create("tutti", MFD_CLOEXEC);
     if (fd < 0)
         return fail_errno("cannot create shared memory");
-    if (ftruncate(fd, (off_t)file_bytes) != 0) {
+    header first = {.file_bytes = file_bytes, .used_bytes = GRAIN_BYTES};
+    randombytes_buf(&first.identity, sizeof first.identity);
+    if (ftruncate(fd, (off_t)file_bytes) != 0 || pwrite(fd, &first, sizeof first, 0) < 0) {
         tutti_status status = fail_errno("cannot size shared memory");
         close(fd);
         return status;
     }
-    TRY(arena_adopt(fd, out));
-    header *h = (*out)->header;
-    randombytes_buf(&h->identity, sizeof h->identity);
-    h->file_bytes = file_bytes;
-    h->used_bytes = GRAIN_BYTES;
-    return TUTTI_OK;
+    return arena_adopt(fd, out);
 }
 
 void arena_close(arena *a)
