@@ -41,8 +41,12 @@ static void leave(task *t)
 static progress advance(task *t)
 {
     tutti_comm *comm = t->comm;
-    if (!TAILQ_EMPTY(&comm->lane.messages))
+    if (!TAILQ_EMPTY(&comm->lane.messages)) {
+        /* Their receivers may be waiting here too. After a failure all sends end anyway, and with its cause. */
+        if (!ledger_failed_from(comm->ledger))
+            post_return_offers(comm_post(comm), comm->context + 1);
         return PROGRESS_NONE;
+    }
     /* The rank's connections close with its last communicator. */
     if (comm->endpoint->comm_count == 1 && !ledger_failed_from(comm->ledger) && !post_is_flushed(comm_post(comm)))
         return post_progress(comm_post(comm)) ? PROGRESS_MADE : PROGRESS_NONE;
@@ -54,6 +58,8 @@ static progress advance(task *t)
 
 static progress start(task *t)
 {
+    /* What has come already is still received. */
+    post_progress(comm_post(t->comm));
     for (task *m = TAILQ_FIRST(&t->comm->lane.messages); m; m = TAILQ_NEXT(m, link))
         message_withdraw(m);
     return advance(t);

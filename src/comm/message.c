@@ -29,6 +29,11 @@ static progress finish(task *t, letter_state state)
         fail(TUTTI_ABORTED, "the communicator was destroyed before a message came");
         return PROGRESS_FAILED;
     }
+    if (m->sends && state == LETTER_REJECTED) {
+        fail_rank(TUTTI_RANK_FAILED, m->peer, "%s is leaving without receiving it",
+                  comm_describe_rank(comm, m->peer).text);
+        return PROGRESS_FAILED;
+    }
     if (m->envelope)
         *m->envelope = (tutti_envelope){comm->ranks[l->peer], l->sent_bytes / sent_type(l)->bytes};
     if (state == LETTER_REJECTED)

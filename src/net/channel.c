@@ -72,6 +72,7 @@ void channel_init(channel *c, mailroom *room, int peer)
     TAILQ_INIT(&c->offered);
     TAILQ_INIT(&c->accepting);
     TAILQ_INIT(&c->parcels);
+    TAILQ_INIT(&c->returns);
 }
 
 void channel_close(channel *c)
@@ -85,6 +86,7 @@ void channel_close(channel *c)
 void channel_destroy(channel *c)
 {
     channel_close(c);
+    TAILQ_CONCAT(&c->parcels, &c->returns, link);
     for (parcel *p = TAILQ_FIRST(&c->parcels), *next; p; p = next) {
         next = TAILQ_NEXT(p, link);
         free(p);
@@ -109,12 +111,21 @@ static void describe_message(channel *c, letter *l)
     }
 }
 
-/* Sets up the next frame of `l`, or one that only gives back credit. */
+static frame describe_return(channel *c)
+{
+    parcel *p = TAILQ_FIRST(&c->returns);
+    frame f = {.kind = FRAME_RETURN, .number = p->head.number};
+    TAILQ_REMOVE(&c->returns, p, link);
+    free(p);
+    return f;
+}
+
+/* Sets up the next frame of `l`, or one that only gives back an offer or credit. */
 static void begin_frame(channel *c, letter *l)
 {
     frame *f = &c->out.head;
     if (!l)
-        *f = (frame){.kind = FRAME_CREDIT};
+        *f = TAILQ_EMPTY(&c->returns) ? (frame){.kind = FRAME_CREDIT} : describe_return(c);
     else if (l->stage == STAGE_SEND)
         describe_message(c, l);
     else if (l->stage == STAGE_PIECES)
@@ -122,10 +133,10 @@ static void begin_frame(channel *c, letter *l)
     else
         *f = (frame){.kind = l->stage == STAGE_ACCEPT ? FRAME_ACCEPT : FRAME_DECLINE};
 
-    if (!l || f->kind == FRAME_WHOLE) {
+    if (f->kind == FRAME_CREDIT || f->kind == FRAME_WHOLE) {
         f->number = c->owed_bytes;
         c->owed_bytes = 0;
-    } else {
+    } else if (l) {
         f->number = l->ticket;
     }
     c->out.parts[0] = (struct iovec){f, f->has_sig ? sizeof *f : SHORT_HEAD_BYTES};
@@ -298,6 +309,12 @@ void channel_drop(channel *c, parcel *p)
     release_parcel(c, p);
 }
 
+void channel_return(channel *c, parcel *p)
+{
+    TAILQ_REMOVE(&c->parcels, p, link);
+    TAILQ_INSERT_TAIL(&c->returns, p, link);
+}
+
 void channel_await(mailroom *room, channel *c, letter *l)
 {
     letter_begin(l);
@@ -332,6 +349,14 @@ void channel_cancel(mailroom *room, channel *c, letter *l)
 
 /* ---- Reading ---- */
 
+static bool is_forgotten(const mailroom *room, uint64_t context)
+{
+    for (size_t i = 0; i < size_min(room->forgotten_count, FORGOTTEN_COUNT); i++)
+        if (room->forgotten[i] == context)
+            return true;
+    return false;
+}
+
 static bool open_message(channel *c, const frame *f)
 {
     size_t body_bytes = f->kind == FRAME_WHOLE ? f->bytes : 0;
@@ -344,6 +369,10 @@ static bool open_message(channel *c, const frame *f)
         divert(c, wanted ? l : NULL, 0);
         if (wanted)
             l->stage = STAGE_FILLING;
+        return true;
+    }
+    if (is_forgotten(c->room, f->context)) {
+        repay(c, f);
         return true;
     }
     parcel *p = malloc(sizeof *p + body_bytes);
@@ -377,7 +406,7 @@ static void hear_answer(channel *c, const frame *f)
     if (f->kind == FRAME_ACCEPT)
         enlist(c, l, STAGE_PIECES);
     else
-        letter_finish(l, LETTER_DONE);
+        letter_finish(l, f->kind == FRAME_RETURN ? LETTER_REJECTED : LETTER_DONE);
 }
 
 /* Acts on a whole head. Returns false when the stream cannot be followed any further. */
@@ -394,6 +423,7 @@ static bool open_frame(channel *c)
         return open_piece(c, f);
     case FRAME_ACCEPT:
     case FRAME_DECLINE:
+    case FRAME_RETURN:
         hear_answer(c, f);
         return true;
     default:

@@ -8,7 +8,15 @@
 #include "net/letter.h"
 #include "net/wire.h"
 
-typedef enum { FRAME_WHOLE = 1, FRAME_OFFER, FRAME_ACCEPT, FRAME_DECLINE, FRAME_PIECE, FRAME_CREDIT } frame_kind;
+typedef enum {
+    FRAME_WHOLE = 1,
+    FRAME_OFFER,
+    FRAME_ACCEPT,
+    FRAME_DECLINE, /* its receive has dropped it */
+    FRAME_PIECE,
+    FRAME_CREDIT,
+    FRAME_RETURN, /* it will never have a receive */
+} frame_kind;
 
 /* Little-endian. The signature is sent only if `has_sig`; a WHOLE's or PIECE's bytes follow. */
 typedef struct {
@@ -32,12 +40,17 @@ typedef struct parcel {
 } parcel;
 
 typedef TAILQ_HEAD(letter_list, letter) letter_list;
+typedef TAILQ_HEAD(parcel_list, parcel) parcel_list;
+
+enum { FORGOTTEN_COUNT = 32 };
 
 /* What a rank's channels share. */
 typedef struct {
-    letter_list from_anyone; /* unmatched receives */
-    uint64_t next_order;     /* ranks receives, and parcels, by age */
-    uint32_t credit_bytes;   /* what each sender starts with; the same on all ranks */
+    letter_list from_anyone;             /* unmatched receives */
+    uint64_t next_order;                 /* ranks receives, and parcels, by age */
+    uint32_t credit_bytes;               /* what each sender starts with; the same on all ranks */
+    uint64_t forgotten[FORGOTTEN_COUNT]; /* the last contexts to end, whose late messages are not held */
+    size_t forgotten_count;
 } mailroom;
 
 typedef struct {
@@ -50,7 +63,8 @@ typedef struct {
     letter_list outgoing;  /* letters with a frame to write */
     letter_list offered;   /* sends that wait for an answer */
     letter_list accepting; /* receives that wait for pieces */
-    TAILQ_HEAD(, parcel) parcels;
+    parcel_list parcels;
+    parcel_list returns; /* offers with a RETURN to write */
     uint32_t credit_bytes;
     uint32_t owed_bytes;
     uint32_t next_ticket;
@@ -89,6 +103,9 @@ void channel_claim(channel *c, letter *l, parcel *p);
 /* Drops a parcel as if it had been received. */
 void channel_drop(channel *c, parcel *p);
 
+/* Gives an offer back to its sender, whose letter is rejected. */
+void channel_return(channel *c, parcel *p);
+
 /* Keeps `l` for a message to come, from `c` or, if that is null, from anyone. */
 void channel_await(mailroom *room, channel *c, letter *l);
 bool channel_is_awaiting(const letter *l);
@@ -101,5 +118,5 @@ bool channel_read(channel *c);
 static inline bool channel_has_output(const channel *c)
 {
     return c->out.parts[0].iov_len || c->out.parts[1].iov_len || !TAILQ_EMPTY(&c->outgoing) ||
-           c->owed_bytes > c->room->credit_bytes / 2;
+           !TAILQ_EMPTY(&c->returns) || c->owed_bytes > c->room->credit_bytes / 2;
 }

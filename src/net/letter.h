@@ -11,7 +11,7 @@ enum { POST_ANY_PEER = -1 };
 typedef enum {
     LETTER_PENDING,
     LETTER_DONE,
-    LETTER_REJECTED, /* a receive matched a message that was too long or had another label, and dropped it */
+    LETTER_REJECTED, /* a receive dropped a message that was too long or had another label; a send was returned */
 } letter_state;
 
 /* One send or receive. It stays where it is from posting until it has finished or been cancelled. */

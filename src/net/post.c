@@ -268,10 +268,23 @@ bool post_is_flushed(post *p)
     return flushed;
 }
 
+void post_return_offers(post *p, uint64_t context)
+{
+    pthread_mutex_lock(&p->lock);
+    for (int i = 0; i < p->used_count; i++)
+        for (parcel *held = TAILQ_FIRST(&p->used[i]->parcels), *next; held; held = next) {
+            next = TAILQ_NEXT(held, link);
+            if (held->head.context == context && held->head.kind == FRAME_OFFER)
+                channel_return(p->used[i], held);
+        }
+    pthread_mutex_unlock(&p->lock);
+}
+
 bool post_forget(post *p, uint64_t context, int *peer, signature *sig)
 {
     bool stray = false;
     pthread_mutex_lock(&p->lock);
+    p->room.forgotten[p->room.forgotten_count++ % FORGOTTEN_COUNT] = context;
     for (int i = 0; i < p->used_count; i++) {
         channel *c = p->used[i];
         for (parcel *held = TAILQ_FIRST(&c->parcels), *next; held; held = next) {

@@ -43,7 +43,11 @@ tutti_status post_check(post *p, int peer);
 /* Whether all that was sent has left this host, so that closing the post loses nothing. */
 bool post_is_flushed(post *p);
 
-/* Drops the messages of `context` that nobody received. If one was a collective's, tells whose, and returns true. */
+/* Rejects the sends of `context` that are waiting for this rank to receive them. */
+void post_return_offers(post *p, uint64_t context);
+
+/* Drops the messages of `context` that nobody received, and those that follow soon. If one was a collective's, tells
+ * whose, and returns true. */
 bool post_forget(post *p, uint64_t context, int *peer, signature *sig);
 
 /* "shm", "tcp" or "ucx". */

@@ -203,6 +203,39 @@ static void a_message_outlives_its_sender(member *me)
     free(src);
 }
 
+/* Each rank's destroy waits for its send, whose receiver is destroying too. */
+static void destroy_turns_away_what_it_will_not_receive(member *me)
+{
+    char *src = zeroed(3 * MIB);
+    tutti_request *send = start_send(me->comm, src, 3 * MIB, next(me), 0);
+    CHECK_OK(tutti_comm_destroy(me->comm));
+    me->comm = NULL;
+    CHECK_STATUS(request_finish(send), TUTTI_RANK_FAILED);
+    CHECK_BLAMES(next(me));
+    free(src);
+}
+
+/* Were they held, these messages would use up the room for small ones, and every later send would wait. */
+static void messages_for_a_destroyed_communicator_are_not_held(member *me)
+{
+    enum { COUNT = 200, BYTES = 60000 };
+    char *src = zeroed(BYTES);
+    for (int i = 0; i < COUNT; i++) {
+        tutti_comm *copy = copy_of(me->comm);
+        if (me->rank == 1) {
+            CHECK_OK(tutti_comm_destroy(copy));
+            CHECK_OK(tutti_send(me->comm, NULL, 0, TUTTI_U8, 0, 0, NULL));
+            CHECK_OK(tutti_recv(me->comm, NULL, 0, TUTTI_U8, 0, 0, NULL, NULL));
+        } else {
+            CHECK_OK(tutti_recv(me->comm, NULL, 0, TUTTI_U8, 1, 0, NULL, NULL));
+            CHECK_OK(tutti_send(copy, src, BYTES, TUTTI_U8, 1, 0, NULL));
+            CHECK_OK(tutti_send(me->comm, NULL, 0, TUTTI_U8, 1, 0, NULL));
+            CHECK_OK(tutti_comm_destroy(copy));
+        }
+    }
+    free(src);
+}
+
 static const world worlds[] = {
     WORLD(every_size_goes_round, 1, THREADS | TCP | UCX),
     WORLD(every_size_goes_round, 3, THREADS | PROCESSES | TCP | UCX | HALVES),
@@ -215,6 +248,9 @@ static const world worlds[] = {
     WORLD(communicators_keep_their_messages_apart, 3, MIXED | TCP | UCX | HALVES),
     WORLD(unreceived_messages_meet_back_pressure, 2, PROCESSES | TCP | UCX),
     WORLD(a_message_outlives_its_sender, 2, ANYWHERE),
+    WORLD(destroy_turns_away_what_it_will_not_receive, 1, THREADS),
+    WORLD(destroy_turns_away_what_it_will_not_receive, 3, MIXED | TCP | UCX | HALVES),
+    WORLD(messages_for_a_destroyed_communicator_are_not_held, 2, PROCESSES),
 };
 
 SUITE_MAIN(worlds)
