@@ -47,8 +47,7 @@ static progress advance(task *t)
             post_return_offers(comm_post(comm), comm->context + 1);
         return PROGRESS_NONE;
     }
-    /* The rank's connections close with its last communicator. */
-    if (comm->endpoint->comm_count == 1 && !ledger_failed_from(comm->ledger) && !post_is_flushed(comm_post(comm)))
+    if (!endpoint_lets_go(comm->endpoint, comm))
         return post_progress(comm_post(comm)) ? PROGRESS_MADE : PROGRESS_NONE;
     if (find_disagreement(comm) != TUTTI_OK)
         return PROGRESS_FAILED;

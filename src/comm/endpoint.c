@@ -16,7 +16,7 @@ static void flush(void *context)
     endpoint *e = context;
     int64_t deadline_ns = clock_now_ns() + FLUSH_NS;
     waiter w = waiter_start(true);
-    while (!post_is_flushed(e->post) && clock_now_ns() < deadline_ns) {
+    while (!post_is_flushed(e->post, NULL) && clock_now_ns() < deadline_ns) {
         post_progress(e->post);
         if (waiter_pause(&w) == WAIT_TIRED)
             waiter_sleep(&w, post_bell(e->post), deadline_ns);
@@ -113,7 +113,6 @@ void endpoint_enter(endpoint *e, tutti_comm *comm)
 {
     pthread_mutex_lock(&e->lock);
     LIST_INSERT_HEAD(&e->comms, comm, endpoint_link);
-    e->comm_count++;
     comm_review_fates(comm);
     pthread_mutex_unlock(&e->lock);
 }
@@ -130,9 +129,26 @@ void endpoint_exit(endpoint *e, tutti_comm *comm)
 {
     pthread_mutex_lock(&e->lock);
     LIST_REMOVE(comm, endpoint_link);
-    e->comm_count--;
+    e->lost_a_comm |= ledger_failed_from(comm->ledger) != 0;
     pthread_mutex_unlock(&e->lock);
     endpoint_bury(e, comm->context, comm->entry->finished);
+}
+
+bool endpoint_lets_go(endpoint *e, const tutti_comm *comm)
+{
+    if (ledger_failed_from(comm->ledger))
+        return true;
+    pthread_mutex_lock(&e->lock);
+    bool troubled = e->lost_a_comm;
+    bool last = true;
+    for (const tutti_comm *other = LIST_FIRST(&e->comms); other; other = LIST_NEXT(other, endpoint_link)) {
+        troubled |= ledger_failed_from(other->ledger) != 0;
+        last &= other == comm;
+    }
+    pthread_mutex_unlock(&e->lock);
+    /* The connections close with the last communicator. A failed one waits for nothing, and may hold a rank that
+     * never reads again: so after a failure each sound one sees to its own ranks. */
+    return troubled ? post_is_flushed(e->post, comm->ranks) : !last || post_is_flushed(e->post, NULL);
 }
 
 tutti_comm *endpoint_find(endpoint *e, uint64_t context)

@@ -26,7 +26,7 @@ typedef struct endpoint {
 
     pthread_mutex_t lock;
     LIST_HEAD(, tutti_comm) comms;
-    atomic_int comm_count;
+    bool lost_a_comm; /* one that has left had failed */
     size_t buried_count;
     tombstone tombstones[TOMBSTONE_COUNT];
 } endpoint;
@@ -39,6 +39,9 @@ void endpoint_release(endpoint *e);
 /* A communicator is listed from when it is established until it leaves. */
 void endpoint_enter(endpoint *e, tutti_comm *comm);
 void endpoint_exit(endpoint *e, tutti_comm *comm);
+
+/* Whether `comm` can leave with no risk to what it has sent. */
+bool endpoint_lets_go(endpoint *e, const tutti_comm *comm);
 
 /* Counts `context` as a communicator that this rank has left after `finished` calls. */
 void endpoint_bury(endpoint *e, uint64_t context, uint64_t finished);

@@ -255,14 +255,15 @@ tutti_status post_check(post *p, int peer)
     return status;
 }
 
-bool post_is_flushed(post *p)
+bool post_is_flushed(post *p, const int *ranks)
 {
     bool flushed = true;
     pthread_mutex_lock(&p->lock);
     /* Asking starts a wire's flush, so all are asked, and they wait side by side. */
     for (int i = 0; i < p->used_count; i++) {
         wire *w = p->used[i]->wire;
-        flushed &= !w || job_fate(p->job, p->used[i]->peer) != FATE_ALIVE || w->kind->is_flushed(w);
+        int peer = p->used[i]->peer;
+        flushed &= !w || (ranks && ranks[peer] < 0) || job_fate(p->job, peer) != FATE_ALIVE || w->kind->is_flushed(w);
     }
     pthread_mutex_unlock(&p->lock);
     return flushed;

@@ -40,8 +40,9 @@ void post_prepare_sleep(post *p);
 /* Fails when the way to `peer` could not be made or has closed; for POST_ANY_PEER, when no way in can be made. */
 tutti_status post_check(post *p, int peer);
 
-/* Whether all that was sent has left this host, so that closing the post loses nothing. */
-bool post_is_flushed(post *p);
+/* Whether all that was sent has left this host, so that closing the post loses nothing. If `ranks` is given, peers
+ * with a negative entry do not count. */
+bool post_is_flushed(post *p, const int *ranks);
 
 /* Rejects the sends of `context` that are waiting for this rank to receive them. */
 void post_return_offers(post *p, uint64_t context);

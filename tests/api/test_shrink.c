@@ -160,6 +160,35 @@ static void a_shrink_that_a_rank_never_joins_times_out(member *me)
         title, shrink, ranks, where, &(plot){__VA_ARGS__}, .environment = "TUTTI_HOST_TIMEOUT=2s"                      \
     }
 
+/* What was sent to the stopped rank fills its socket, and can never leave. */
+static void destroy_does_not_wait_for_an_excluded_rank(member *me)
+{
+    enum { COUNT = 6 };
+    CHECK_OK(tutti_barrier(me->comm, NULL));
+    world_meet(me);
+    if (me->rank == 1) {
+        note_await(0);
+        return;
+    }
+    world_signal(1, SIGSTOP);
+    char *data = zeroed(MIB);
+    tutti_request *sends = request_of(me->comm, TUTTI_NONBLOCKING);
+    CHECK_OK(tutti_group_start());
+    for (int i = 0; i < COUNT; i++)
+        CHECK_OK(tutti_send(me->comm, data, MIB, TUTTI_U8, 1, 0, NULL));
+    CHECK_OK(tutti_group_end(sends));
+    tutti_comm *survivors;
+    CHECK_OK(tutti_comm_shrink(me->comm, (int[]){1}, 1, &survivors));
+    tutti_request_destroy(sends);
+    tutti_comm_destroy(me->comm);
+    me->comm = NULL;
+    CHECK_OK(tutti_comm_destroy(survivors));
+    note_write(me->rank, 0);
+    note_await(2 - me->rank);
+    world_signal(1, SIGCONT);
+    free(data);
+}
+
 static const world worlds[] = {
     PLOT("one dies", 5, APART, .killed = RANK(2)),
     PLOT("the id's creator dies", 4, APART, .killed = RANK(0)),
@@ -178,6 +207,7 @@ static const world worlds[] = {
     WORLD(a_split_shrinks_on_its_own, 6, APART),
     WORLD(survivors_agree_on_the_least_value, 5, APART),
     WORLD(a_shrink_that_a_rank_never_joins_times_out, 2, PROCESSES, .unjoined = true),
+    WORLD(destroy_does_not_wait_for_an_excluded_rank, 3, TCP | SPREAD),
 };
 
 SUITE_MAIN(worlds)
