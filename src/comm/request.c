@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/wait.h"
 #include "comm/background.h"
-#include "comm/lane.h"
+#include "comm/submit.h"
 
 #include <stdlib.h>
 
@@ -116,14 +116,48 @@ static tutti_status outcome(const tutti_request *r)
     return likely(r->failure.status == TUTTI_OK) ? TUTTI_OK : failure_raise(&r->failure);
 }
 
+static void finish(tutti_request *r)
+{
+    /* Hands the request back, with its outcome and buffers; pairs with the acquire in is_running(). */
+    atomic_store_explicit(&r->state, REQUEST_IDLE, memory_order_release);
+}
+
+static void call_back(const tutti_request *r)
+{
+    submit_outside_group(r->options.callback, outcome(r), r->options.callback_context);
+}
+
+/* A request that a callback starts may finish at once. Its own callback then waits its turn, so that a chain of them
+ * needs no stack, and each finds the one before it finished. */
+static void finish_in_turn(tutti_request *r)
+{
+    static _Thread_local tutti_request *last_due;
+    tutti_request *before = last_due;
+    r->next_due = NULL;
+    last_due = r;
+    if (before) {
+        before->next_due = r;
+        return;
+    }
+    for (tutti_request *next; r; r = next) {
+        call_back(r);
+        next = r->next_due;
+        finish(r);
+    }
+    last_due = NULL;
+}
+
 void request_count_down(tutti_request *r)
 {
     if (r->tasks != &r->own && atomic_fetch_sub(&r->remaining, 1) != 1)
         return;
+    if (r->options.callback && r->options.mode != TUTTI_BLOCKING) {
+        finish_in_turn(r);
+        return;
+    }
     if (r->options.callback)
-        r->options.callback(outcome(r), r->options.callback_context);
-    /* Hands the request back, with its outcome and buffers; pairs with the acquire in is_running(). */
-    atomic_store_explicit(&r->state, REQUEST_IDLE, memory_order_release);
+        call_back(r);
+    finish(r);
 }
 
 void request_announce(task *t)

@@ -9,11 +9,13 @@ _Thread_local int submit_group_depth;
 atomic_bool submit_groups_are_used;
 
 /* The open group's tasks in call order, each holding its communicator. */
-static _Thread_local struct {
+typedef struct {
     task *first;
     task *last;
     failure refusal; /* the first */
-} group;
+} open_group;
+
+static _Thread_local open_group group;
 
 static const tutti_request_options blocking = {.mode = TUTTI_BLOCKING};
 
@@ -242,6 +244,21 @@ static tutti_status end_group(tutti_request *r, task *first, const failure *refu
     }
     request_count_down(r);
     return request_launch(r);
+}
+
+void submit_outside_group(void (*callback)(tutti_status, void *), tutti_status status, void *context)
+{
+    if (!submit_is_grouped()) {
+        callback(status, context);
+        return;
+    }
+    int depth = submit_group_depth;
+    open_group open = group;
+    submit_group_depth = 0;
+    group = (open_group){0};
+    callback(status, context);
+    submit_group_depth = depth;
+    group = open;
 }
 
 void submit_group_start(void)

@@ -40,5 +40,8 @@ COLD tutti_status submit_failure(void);
 /* Runs what a persistent request has recorded. */
 tutti_status submit_again(tutti_request *request);
 
+/* Runs a request's callback, whose calls are no part of a group that this thread happens to have open. */
+void submit_outside_group(void (*callback)(tutti_status, void *), tutti_status status, void *context);
+
 void submit_group_start(void);
 tutti_status submit_group_end(tutti_request *request);

@@ -247,6 +247,48 @@ static void statistics_add_up(member *me)
     CHECK_OK(tutti_comm_destroy(side));
 }
 
+typedef struct {
+    tutti_comm *comm;
+    tutti_request *requests[2];
+    int left;
+} relay;
+
+static void pass_on(tutti_status status, void *context)
+{
+    relay *r = context;
+    CHECK_OK(status);
+    if (--r->left)
+        CHECK_OK(tutti_barrier(r->comm, r->requests[r->left % 2]));
+}
+
+/* With one rank every call finishes as it starts, inside the callback of the one before. */
+static void callbacks_can_take_turns_for_ever(member *me)
+{
+    relay r = {.comm = me->comm, .left = 100000};
+    tutti_request_options options = {sizeof options, .callback = pass_on, .callback_context = &r};
+    for (int i = 0; i < 2; i++)
+        CHECK_OK(tutti_request_create(me->comm, &options, &r.requests[i]));
+    CHECK_OK(tutti_barrier(me->comm, r.requests[0]));
+    for (int i = 0; i < 2; i++)
+        CHECK_OK(request_finish(r.requests[i]));
+    CHECK_EQUAL(r.left, 0);
+}
+
+/* The callback is likely to run on this thread, since the message is there by the time that it waits. */
+static void a_callbacks_call_stays_out_of_the_threads_group(member *me)
+{
+    for (int round = 0; round < 20; round++) {
+        outcome first = {.comm = me->comm, .then = request_of(me->comm, TUTTI_NONBLOCKING)};
+        tutti_request *request = request_recording(me->comm, TUTTI_NONBLOCKING, &first);
+        CHECK_OK(tutti_recv(me->comm, NULL, 0, TUTTI_U8, 0, 0, NULL, request));
+        CHECK_OK(tutti_send(me->comm, NULL, 0, TUTTI_U8, 0, 0, NULL));
+        CHECK_OK(tutti_group_start());
+        CHECK_OK(request_finish(request));
+        CHECK_OK(request_finish(first.then));
+        CHECK_OK(tutti_group_end(NULL));
+    }
+}
+
 #define SOME (MIXED | TCP | UCX | HALVES)
 
 static const world worlds[] = {
@@ -261,6 +303,8 @@ static const world worlds[] = {
     WORLD(many_calls_keep_their_order, 3, SOME),
     WORLD(messages_can_be_persistent, 3, SOME),
     WORLD(statistics_add_up, 3, PROCESSES | THREADS | TCP | UCX | SPREAD),
+    WORLD(callbacks_can_take_turns_for_ever, 1, THREADS),
+    WORLD(a_callbacks_call_stays_out_of_the_threads_group, 1, THREADS),
 };
 
 SUITE_MAIN(worlds)
