@@ -14,7 +14,8 @@ static tutti_status find_disagreement(tutti_comm *comm)
     post_forget(comm_post(comm), comm->context + 1, &peer, &theirs);
     bool stray = post_forget(comm_post(comm), comm->context, &peer, &theirs);
     if (!ledger_failed_from(comm->ledger)) {
-        tutti_status status = watch_history(comm, &mine);
+        /* This rank has reported its own refusals. */
+        tutti_status status = watch_history(comm, false, &mine);
         if (status == TUTTI_OK && stray) {
             mine = ledger_recall(comm->entry, comm->number - (uint32_t)(comm->number - theirs.number));
             if (mine.number && mine.form != FORM_REFUSED && !signature_equal(&mine, &theirs))

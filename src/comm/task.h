@@ -138,7 +138,7 @@ tutti_status watch_wait(task *t, awaited what, int64_t now_ns);
 tutti_status watch_refusal(const task *t);
 
 /* Fails if a rank on this host made one of this rank's last calls differently; `found` is then that call. */
-tutti_status watch_history(tutti_comm *comm, signature *found);
+tutti_status watch_history(tutti_comm *comm, bool with_own_refusals, signature *found);
 
 /* ---- message.c ---- */
 

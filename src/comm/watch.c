@@ -73,6 +73,15 @@ static tutti_status check_stray(const task *t, awaited what, int64_t now_ns)
     return in_vain ? signature_fail(comm->rank, what.sig, what.rank, what.stray) : TUTTI_OK;
 }
 
+/* A rank that has finished the call, and is waited for all the same, fell out of step in an earlier one. */
+static tutti_status check_history(tutti_comm *comm)
+{
+    signature earlier;
+    if (watch_history(comm, true, &earlier) == TUTTI_OK)
+        return TUTTI_OK;
+    return failure_prefix("in %s #%" PRIu32, signature_name(&earlier), earlier.number);
+}
+
 /* Every rank of this host can be seen at no cost, whether or not it is the one that is waited for. */
 static tutti_status check_host(const task *t, const signature *sig)
 {
@@ -193,6 +202,8 @@ tutti_status watch_wait(task *t, awaited what, int64_t now_ns)
             looks && control_sight(comm, rank, what.sig ? t->number : 0, interval_ns, &sighted) ? &sighted : NULL;
         if (seen && what.sig)
             TRY(seen->asked.number ? compare(comm, what.sig, rank, seen) : compare_last(comm, rank, *seen));
+        if (seen && what.sig && comm->team && seen->finished >= t->number)
+            TRY(check_history(comm));
         if (what.sig && what.stray)
             TRY(check_stray(t, what, now_ns));
         else if (!what.outlives_ranks)
@@ -223,15 +234,15 @@ tutti_status watch_refusal(const task *t)
     return TUTTI_OK;
 }
 
-tutti_status watch_history(tutti_comm *comm, signature *found)
+tutti_status watch_history(tutti_comm *comm, bool with_own_refusals, signature *found)
 {
     for (uint64_t number = comm->number - size_min(comm->number, HISTORY_DEPTH - 2) + 1; number <= comm->number;
          number++) {
         *found = ledger_recall(comm->entry, number);
-        /* This rank has reported its own refusal. */
-        for (int i = 0; found->form != FORM_REFUSED && i < comm->local_count; i++) {
+        bool refused = found->form == FORM_REFUSED;
+        for (int i = 0; (!refused || with_own_refusals) && i < comm->local_count; i++) {
             signature theirs = ledger_recall(&comm->ledger->entries[i], number);
-            if (theirs.number && !signature_equal(&theirs, found)) {
+            if (theirs.number && !signature_equal(&theirs, found) && !(refused && theirs.form == FORM_REFUSED)) {
                 sighting seen;
                 ledger_sight(&comm->ledger->entries[i], number, &seen);
                 TRY(compare(comm, found, comm->locals[i], &seen));

@@ -182,6 +182,24 @@ static void destroy_reports_what_no_call_did(member *me)
     CHECK(note_await(0) == TUTTI_MISMATCH || note_await(1) == TUTTI_MISMATCH);
 }
 
+/* Rank 2 alone refuses a broadcast that the others finish. In the next one the waiting rank is one of those, and then
+ * rank 2 itself; its root makes no further call that would show the difference. */
+static void a_refusal_shows_in_a_later_call(member *me)
+{
+    for (int root = 2; root > 0; root--) {
+        int value = 0;
+        tutti_comm *copy = copy_of(me->comm);
+        CHECK_STATUS(tutti_broadcast(copy, &value, me->rank == 2 ? NULL : &value, 1, TUTTI_I32, 0, NULL),
+                     me->rank == 2 ? TUTTI_INVALID_ARGUMENT : TUTTI_OK);
+        world_meet(me);
+        tutti_status status = tutti_broadcast(copy, &value, &value, 1, TUTTI_I32, root, NULL);
+        if (me->rank == 3 - root)
+            CHECK_STATUS(status, TUTTI_MISMATCH, "broadcast #1", "rank 2 passed a bad argument");
+        world_meet(me);
+        tutti_comm_destroy(copy);
+    }
+}
+
 #define SOME (PROCESSES | TCP | HALVES)
 
 static const world worlds[] = {
@@ -191,6 +209,7 @@ static const world worlds[] = {
     WORLD(persistent_calls_start_in_another_order, 3, SOME),
     WORLD(operators_have_elements_of_different_sizes, 3, SOME),
     WORLD(destroy_reports_what_no_call_did, 2, SOME),
+    WORLD(a_refusal_shows_in_a_later_call, 3, MIXED),
 };
 
 SUITE_MAIN(worlds)
