@@ -21,6 +21,8 @@ typedef struct {
     atomic_int task_count;
     atomic_int driver_count; /* callers' threads that are advancing it, so that the background need not */
     bell *sleeper;           /* where a driver last slept */
+    unsigned passes;
+    int64_t watch_ns; /* when its tasks are next looked into, however busy their drivers are */
     atomic_bool in_background;
     TAILQ_ENTRY(tutti_comm) background_link;
 } lane;
@@ -164,5 +166,11 @@ COLD tutti_status comm_raise(tutti_comm *comm, const signature *sig);
 /* Fails the communicator if one of its ranks has died or is lost. */
 void comm_review_fates(tutti_comm *comm);
 
-/* Runs the user's idle callback, and ends what the communicator waits for if that asks to. */
-void comm_idle(tutti_comm *comm);
+/* Runs the user's idle callback, and returns whether that asks for comm_interrupt(). */
+static inline bool comm_idle(const tutti_comm *comm)
+{
+    return comm->options.idle && comm->options.idle(comm->options.idle_context);
+}
+
+/* Ends what the communicator waits for. */
+void comm_interrupt(tutti_comm *comm);

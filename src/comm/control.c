@@ -109,6 +109,8 @@ void control_hear(endpoint *e, int from, const void *data, size_t bytes)
         comm->answers[comm->ranks[from]].answered_ns = clock_now_ns();
     } else if (m.kind == CONTROL_FAILURE && comm && m.number) {
         comm_fail_here(comm, m.number, &m.cause);
+    } else if (m.kind == CONTROL_FAILURE && m.number) {
+        e->early_failures[e->early_count++ % EARLY_FAILURE_COUNT] = (early_failure){m.context, m.number, m.cause};
     }
     pthread_mutex_unlock(&e->lock);
 }

@@ -113,6 +113,9 @@ void endpoint_enter(endpoint *e, tutti_comm *comm)
 {
     pthread_mutex_lock(&e->lock);
     LIST_INSERT_HEAD(&e->comms, comm, endpoint_link);
+    for (const early_failure *f = e->early_failures; f < e->early_failures + EARLY_FAILURE_COUNT; f++)
+        if (f->context == comm->context)
+            comm_fail_here(comm, f->number, &f->cause);
     comm_review_fates(comm);
     pthread_mutex_unlock(&e->lock);
 }

@@ -3,17 +3,25 @@
 
 #include "base/trace.h"
 #include "comm/agreement.h"
+#include "comm/ledger.h"
 #include "net/post.h"
 
 #include <pthread.h>
 
-enum { TOMBSTONE_COUNT = 1024 };
+enum { TOMBSTONE_COUNT = 1024, EARLY_FAILURE_COUNT = 16 };
 
 /* A destroyed communicator, for ranks that still ask. */
 typedef struct {
     uint64_t context;
     uint64_t finished;
 } tombstone;
+
+/* News of a communicator that this rank does not have, but may be about to make. */
+typedef struct {
+    uint64_t context;
+    uint64_t number;
+    cause cause;
+} early_failure;
 
 typedef struct endpoint {
     job *job;
@@ -29,6 +37,8 @@ typedef struct endpoint {
     bool lost_a_comm; /* one that has left had failed */
     size_t buried_count;
     tombstone tombstones[TOMBSTONE_COUNT];
+    size_t early_count;
+    early_failure early_failures[EARLY_FAILURE_COUNT];
 } endpoint;
 
 /* Takes over the rank's hold on `j`, also on failure. The caller holds one reference. */

@@ -64,10 +64,8 @@ void comm_review_fates(tutti_comm *comm)
     }
 }
 
-void comm_idle(tutti_comm *comm)
+void comm_interrupt(tutti_comm *comm)
 {
-    if (!comm->options.idle || !comm->options.idle(comm->options.idle_context))
-        return;
     comm->interrupted = true;
     if (comm->established) {
         fail_rank(TUTTI_ABORTED, comm->rank, "rank %d was interrupted", comm->rank);

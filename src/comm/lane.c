@@ -1,6 +1,10 @@
 #include "comm/lane.h"
 
+#include "base/clock.h"
 #include "comm/request.h"
+
+#define WATCH_PERIOD_NS (10 * MILLISECOND_NS)
+enum { PASSES_PER_CLOCK = 32 };
 
 static task_list *list_of(task *t)
 {
@@ -70,12 +74,25 @@ static int64_t shortest_timeout_ms(const lane *l)
     return (int64_t)shortest;
 }
 
+/* A driver asks for a look only once it is tired, which it never is while other calls keep moving. */
+static bool watch_is_due(lane *l)
+{
+    if (++l->passes % PASSES_PER_CLOCK)
+        return false;
+    int64_t now_ns = clock_now_ns();
+    if (now_ns < l->watch_ns)
+        return false;
+    l->watch_ns = now_ns + WATCH_PERIOD_NS;
+    return true;
+}
+
 bool lane_advance(tutti_comm *comm, bool watch)
 {
     lane *l = &comm->lane;
     if (!atomic_load_explicit(&l->task_count, memory_order_relaxed) || pthread_mutex_trylock(&l->lock) != 0)
         return false;
     task_list ended = TAILQ_HEAD_INITIALIZER(ended);
+    watch |= watch_is_due(l);
     bool moved = !TAILQ_EMPTY(&l->messages) && post_progress(comm_post(comm));
     for (task *t = TAILQ_FIRST(&l->messages), *next; t; t = next) {
         next = TAILQ_NEXT(t, link);

@@ -18,8 +18,8 @@ static inline bool lane_is_clear_for(const task *t)
 /* Queues a task, and starts it if it is its turn. */
 void lane_add(task *t);
 
-/* Advances what can advance, unless another thread is at it; with `watch`, also looks into what cannot.
- * Returns whether anything moved. */
+/* Advances what can advance, unless another thread is at it; with `watch`, and now and then without, also
+ * looks into what cannot. Returns whether anything moved. */
 bool lane_advance(tutti_comm *comm, bool watch);
 
 /* Where to sleep for the lane's tasks; null if it has none, or is busy. */

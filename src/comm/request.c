@@ -199,11 +199,15 @@ static void count_driver(tutti_request *r, int change)
 static void rest(tutti_request *r, waiter *w, wait_stage stage, int64_t deadline_ns)
 {
     tutti_comm *busy = r->comms[0];
-    for (int i = r->comm_count - 1; i >= 0; i--)
+    bool interrupted = false;
+    for (int i = r->comm_count - 1; i >= 0 && !interrupted; i--)
         if (r->comms[i]->lane.task_count) {
             busy = r->comms[i];
-            comm_idle(busy);
+            interrupted = comm_idle(busy);
         }
+    for (int i = 0; interrupted && i < r->comm_count; i++)
+        if (r->comms[i]->lane.task_count)
+            comm_interrupt(r->comms[i]);
     if (stage == WAIT_TIRED)
         comm_sleep(busy, w, lane_bell(busy), deadline_ns);
 }

@@ -124,7 +124,8 @@ static void task_consider_spinning(task *t, waiter *w)
 static progress rest(task *t, waiter *w, wait_stage stage)
 {
     tutti_comm *comm = t->comm;
-    comm_idle(comm);
+    if (comm_idle(comm))
+        comm_interrupt(comm);
     if (stage != WAIT_TIRED)
         return PROGRESS_NONE;
     if (task_watch(t, t->timeout_ms) == PROGRESS_FAILED)
@@ -137,7 +138,8 @@ static tutti_status finish(task *t, progress made, waiter *w)
 {
     while (made < PROGRESS_DONE) {
         wait_stage stage = WAIT_SPUN;
-        if (made == PROGRESS_MADE || (t->kind->is_message && post_progress(comm_post(t->comm)))) {
+        bool traffic = t->kind->is_message && post_progress(comm_post(t->comm));
+        if (made == PROGRESS_MADE || traffic) {
             waiter_refresh(w);
         } else {
             task_consider_spinning(t, w);
@@ -146,6 +148,9 @@ static tutti_status finish(task *t, progress made, waiter *w)
         made = settle(t, t->kind->advance(t));
         if (unlikely(stage != WAIT_SPUN) && made == PROGRESS_NONE)
             made = rest(t, w, stage);
+        /* The traffic may all be other calls', and never let this one tire. */
+        if (traffic && made == PROGRESS_NONE)
+            made = task_watch(t, t->timeout_ms);
     }
     return likely(made == PROGRESS_DONE) ? TUTTI_OK : failure_last()->status;
 }

@@ -243,6 +243,98 @@ static void abort_ends_one_communicator(member *me)
     oracle_probe(me->comm, me->rank, me->size);
 }
 
+static atomic_bool outcome_seen;
+
+static void note_outcome(tutti_status status, void *context)
+{
+    (void)status;
+    (void)context;
+    outcome_seen = true;
+}
+
+/* The receive is left to the background, and then blocks. Each time, a long transfer keeps its rank from resting. */
+static void a_call_times_out_beside_busy_ones(member *me)
+{
+    enum { COUNT = 2000, BYTES = 32 * MIB };
+    char *data = zeroed(2 * BYTES);
+    join_with(me, (tutti_options){.timeout_ms = TIMEOUT_MS});
+    for (int blocks = 0; blocks < 2; blocks++) {
+        tutti_comm *busy = copy_of(me->comm);
+        tutti_comm *quiet = copy_of(me->comm);
+        tutti_request *traffic = request_timed(TUTTI_NONBLOCKING, TUTTI_FOREVER);
+        CHECK_OK(tutti_group_start());
+        for (int i = 0; i < COUNT; i++) {
+            CHECK_OK(tutti_send(busy, data, BYTES, TUTTI_U8, 0, 0, NULL));
+            CHECK_OK(tutti_recv(busy, data + BYTES, BYTES, TUTTI_U8, 0, 0, NULL, NULL));
+        }
+        CHECK_OK(tutti_group_end(traffic));
+        outcome_seen = false;
+        tutti_request_options options = {sizeof options, .callback = note_outcome};
+        tutti_request *receive = NULL;
+        if (!blocks)
+            CHECK_OK(tutti_request_create(quiet, &options, &receive));
+        tutti_status status = tutti_recv(quiet, NULL, 0, TUTTI_U8, 0, 0, NULL, receive);
+        while (receive && !outcome_seen)
+            sleep_ms(1);
+        CHECK_STATUS(receive ? request_finish(receive) : status, TUTTI_TIMEOUT);
+        CHECK_OK(tutti_comm_abort(busy, NULL));
+        CHECK_STATUS(request_finish(traffic), TUTTI_ABORTED);
+        tutti_comm_destroy(busy);
+        tutti_comm_destroy(quiet);
+    }
+    free(data);
+}
+
+static bool give_up_once(void *asked)
+{
+    return note_is_written(0) && !atomic_exchange((atomic_bool *)asked, true);
+}
+
+static void the_idle_callback_aborts_a_whole_group(member *me)
+{
+    static atomic_bool asked;
+    join_with(me, (tutti_options){.idle = me->rank == 0 ? give_up_once : NULL, .idle_context = &asked});
+    tutti_comm *copy = copy_of(me->comm);
+    world_meet(me);
+    if (me->rank == 0) {
+        note_write(0, 0);
+        CHECK_OK(tutti_group_start());
+        CHECK_OK(tutti_barrier(me->comm, NULL));
+        CHECK_OK(tutti_barrier(copy, NULL));
+        CHECK_STATUS(tutti_group_end(NULL), TUTTI_ABORTED);
+    }
+    world_meet(me);
+    tutti_comm_destroy(copy);
+}
+
+/* The news of the abort comes while the stopped rank has not yet made the communicator. */
+static void an_abort_reaches_a_rank_that_is_still_splitting(member *me)
+{
+    for (int round = 0; round < 8; round++) {
+        tutti_comm *copy;
+        tutti_request *request = request_of(me->comm, TUTTI_NONBLOCKING);
+        CHECK_OK(tutti_barrier(me->comm, NULL));
+        if (me->rank == 0) {
+            note_await(round);
+            world_signal(LATE, SIGSTOP);
+        }
+        CHECK_OK(tutti_group_start());
+        CHECK_OK(tutti_comm_dup(me->comm, &copy));
+        CHECK_OK(tutti_group_end(request));
+        note_write(round, 0);
+        CHECK_OK(request_finish(request));
+        if (me->rank == 0)
+            CHECK_OK(tutti_comm_abort(copy, "bad configuration"));
+        else
+            CHECK_STATUS(tutti_barrier(copy, NULL), TUTTI_ABORTED, "bad configuration");
+        tutti_comm_destroy(copy);
+        if (me->rank == 0) {
+            sleep_ms(10);
+            world_signal(LATE, SIGCONT);
+        }
+    }
+}
+
 #define SOME (PROCESSES | TCP | HALVES)
 
 static const world worlds[] = {
@@ -256,6 +348,9 @@ static const world worlds[] = {
     WORLD(the_idle_callback_can_abort_a_join, 1, PROCESSES | TCP, .unjoined = true),
     WORLD(abort_needs_no_peer, 3, APART),
     WORLD(abort_ends_one_communicator, 3, ANYWHERE),
+    WORLD(a_call_times_out_beside_busy_ones, 1, PROCESSES, .unjoined = true),
+    WORLD(the_idle_callback_aborts_a_whole_group, 2, PROCESSES, .unjoined = true),
+    WORLD(an_abort_reaches_a_rank_that_is_still_splitting, 2, TCP | HALVES),
 };
 
 SUITE_MAIN(worlds)
