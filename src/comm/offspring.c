@@ -38,21 +38,25 @@ static tutti_status establish(const tutti_comm *parent, const card *cards, comm_
     return status;
 }
 
-/* `origin` is a word that no other offspring of the parent has; `suffix` ends the name. */
-static tutti_status beget(const tutti_comm *parent, const card *cards, int size, uint64_t origin, const char *suffix,
-                          tutti_comm **out)
+/* The task's number and colour tell it from the parent's other offspring. A shrink has no colour. */
+static tutti_status beget(const task *t, const card *cards, int size)
 {
+    const tutti_comm *parent = t->comm;
+    int color = t->life.color;
+    char suffix[16] = "'";
+    if (color != TUTTI_NO_COLOR)
+        snprintf(suffix, sizeof suffix, "/%d", color);
     comm_options options = parent->options;
     int kept = (int)(sizeof options.name - 1 - strlen(suffix));
     snprintf(options.name, sizeof options.name, "%.*s%s", kept, parent->options.name, suffix);
-    comm_layout layout = {
-        .endpoint = parent->endpoint, .context = comm_context(digest_add(parent->context, origin)), .size = size};
+    uint64_t context = comm_context(digest_add(digest_add(parent->context, t->number), (uint64_t)color));
+    comm_layout layout = {.endpoint = parent->endpoint, .context = context, .size = size};
     tutti_comm *comm = NULL;
     tutti_status status = comm_create(&options, &comm);
     if (status == TUTTI_OK)
         status = establish(parent, cards, &layout, comm);
     if (status == TUTTI_OK) {
-        *out = comm;
+        *t->life.out = comm;
         return TUTTI_OK;
     }
     /* The others have made it, and must not wait for this rank. */
@@ -83,11 +87,8 @@ static progress finish_split(task *t, progress made)
         if (cards[rank].color == color)
             cards[size++] = cards[rank];
     qsort(cards, (size_t)size, sizeof *cards, compare_cards);
-    char suffix[16];
-    snprintf(suffix, sizeof suffix, "/%d", color);
     t->algorithm = ALGORITHM_COUNT;
-    uint64_t origin = digest_add(t->number, (uint64_t)color);
-    return beget(t->comm, cards, size, origin, suffix, t->life.out) == TUTTI_OK ? PROGRESS_DONE : PROGRESS_FAILED;
+    return beget(t, cards, size) == TUTTI_OK ? PROGRESS_DONE : PROGRESS_FAILED;
 }
 
 static progress start_split(task *t)
@@ -157,7 +158,7 @@ static tutti_status finish_shrink(task *t, const agreement_result *result)
         return fail_memory();
     for (int i = 0; i < result->survivor_count; i++)
         cards[i] = (card){.rank = result->survivors[i], .offer = result->offers[i]};
-    tutti_status status = beget(t->comm, cards, result->survivor_count, t->number, "'", t->life.out);
+    tutti_status status = beget(t, cards, result->survivor_count);
     free(cards);
     return status;
 }
@@ -227,7 +228,7 @@ static const task_kind agreement_kind = {.start = start_agreement,
 tutti_status shrink_prepare(task *t, tutti_comm *comm, const int *exclude, int exclude_count, tutti_comm **out)
 {
     task_init(t, &agreement_kind, comm);
-    t->life = (life_state){.out = out, .exclude_count = exclude_count};
+    t->life = (life_state){.out = out, .color = TUTTI_NO_COLOR, .exclude_count = exclude_count};
     if (exclude_count) {
         if (!(t->storage = malloc((size_t)exclude_count * sizeof *exclude)))
             return fail_memory();

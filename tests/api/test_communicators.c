@@ -57,6 +57,22 @@ static void splits_follow_colors_and_keys(member *me)
         split_at_random(me->comm, random_branch(random_seed(), round), 2);
 }
 
+/* Every pair of a split's place in the order and its colour is a communicator of its own. */
+static void parts_never_share_messages(member *me)
+{
+    enum { COUNT = 64 };
+    tutti_comm *parts[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        CHECK_OK(tutti_comm_split(me->comm, i * i % 13, 0, &parts[i]));
+        CHECK_OK(tutti_send(parts[i], &i, 1, TUTTI_I32, me->rank, 0, NULL));
+    }
+    for (int i = COUNT, got; i-- > 0;) {
+        CHECK_OK(tutti_recv(parts[i], &got, 1, TUTTI_I32, me->rank, 0, NULL, NULL));
+        CHECK_EQUAL(got, i);
+        CHECK_OK(tutti_comm_destroy(parts[i]));
+    }
+}
+
 static void a_part_outlives_its_parent(member *me)
 {
     int hosts = 0;
@@ -230,6 +246,7 @@ static void heap_memory_is_zeroed_and_lasts(member *me)
 static const world worlds[] = {
     WORLD(splits_follow_colors_and_keys, 1, THREADS),
     WORLD(splits_follow_colors_and_keys, 7, ANYWHERE),
+    WORLD(parts_never_share_messages, 1, THREADS),
     WORLD(a_part_outlives_its_parent, 5, ANYWHERE | HOST_PAIRS),
     WORLD(barrier_then_destroy_with_skew, 3, SOME),
     WORLD(join_barrier_destroy, 3, PROCESSES | MIXED | TCP | HALVES),
