@@ -111,7 +111,7 @@ static tutti_status watch(task *t, int64_t now_ns)
     if (moved_bytes != m->seen_bytes) {
         m->seen_bytes = moved_bytes;
         t->stall.since_ns = now_ns;
-        t->stall.gone_ns = 0;
+        t->stall.doubted_ns = 0;
     }
     return watch_wait(t, (awaited){.rank = peer == POST_ANY_PEER ? -1 : t->comm->ranks[peer]}, now_ns);
 }

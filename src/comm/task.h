@@ -31,8 +31,8 @@ typedef struct {
     int64_t since_ns; /* 0 until somebody has looked */
     int64_t next_look_ns;
     int64_t timeout_ms;
-    int64_t gone_ns; /* since when `gone_rank` is known to have left; or 0 */
-    int gone_rank;
+    int64_t doubted_ns; /* since when `doubted_rank` is known to have left, or to be in another call; or 0 */
+    int doubted_rank;
     bool warned;
 } stall;
 

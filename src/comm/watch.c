@@ -61,15 +61,25 @@ static bool has_exited(const tutti_comm *comm, int rank)
     return job_fate(comm->endpoint->job, comm->members[rank]) == FATE_LEFT;
 }
 
-/* This rank knows what it did in an earlier call. What the peer did in this one, only the answer to a question shows.
- */
-static tutti_status check_stray(const task *t, awaited what, int64_t now_ns)
+/* For how long it has been known that what the task needs of `rank` may never come. */
+static int64_t doubted_for_ns(stall *s, int rank, int64_t now_ns)
+{
+    if (!s->doubted_ns || s->doubted_rank != rank) {
+        s->doubted_ns = now_ns;
+        s->doubted_rank = rank;
+    }
+    return now_ns - s->doubted_ns;
+}
+
+/* This rank knows what it did in an earlier call. What the peer did in this one, only an answer shows. */
+static tutti_status check_stray(task *t, awaited what, int64_t now_ns)
 {
     const tutti_comm *comm = t->comm;
     signature mine = ledger_recall(comm->entry, t->number - (uint32_t)(what.sig->number - what.stray->number));
     if (mine.number == what.stray->number && !signature_equal(&mine, what.stray))
         return signature_fail(comm->rank, &mine, what.rank, what.stray);
-    bool in_vain = now_ns - t->stall.since_ns >= LAST_QUESTION_NS || has_exited(comm, what.rank);
+    bool in_vain =
+        doubted_for_ns(&t->stall, what.rank, now_ns) >= LAST_QUESTION_NS + TRANSIT_NS || has_exited(comm, what.rank);
     return in_vain ? signature_fail(comm->rank, what.sig, what.rank, what.stray) : TUTTI_OK;
 }
 
@@ -102,15 +112,10 @@ static tutti_status check_host(const task *t, const signature *sig)
 static tutti_status check_gone(task *t, int rank, const sighting *seen, int64_t now_ns)
 {
     tutti_comm *comm = t->comm;
-    stall *s = &t->stall;
     bool left = has_exited(comm, rank) || (seen && seen->presence >= PRESENCE_LEFT);
     if (!left && post_check(comm_post(comm), comm->members[rank]) == TUTTI_OK)
         return TUTTI_OK;
-    if (!s->gone_ns || s->gone_rank != rank) {
-        s->gone_ns = now_ns;
-        s->gone_rank = rank;
-    }
-    if (now_ns - s->gone_ns < (comm->entry_of[rank] < 0 ? TRANSIT_NS : GRACE_NS))
+    if (doubted_for_ns(&t->stall, rank, now_ns) < (comm->entry_of[rank] < 0 ? TRANSIT_NS : GRACE_NS))
         return TUTTI_OK;
     if (left)
         return fail_left(comm, rank, seen);
