@@ -463,12 +463,25 @@ static ssize_t read_head(channel *c)
     return missing_head_bytes(c) || open_frame(c) ? got : WIRE_CLOSED;
 }
 
+static ssize_t show_body(channel *c, letter *l)
+{
+    const void *piece;
+    size_t bytes = size_min(c->wire->kind->show(c->wire, &piece), c->in.body_bytes);
+    if (bytes) {
+        l->take(l, piece, (size_t)(c->in.body - (char *)l->data), bytes);
+        c->wire->kind->skip(c->wire, bytes);
+    }
+    return (ssize_t)bytes;
+}
+
 static ssize_t read_body(channel *c)
 {
     char waste[4096];
     char *body = c->in.body;
     size_t wanted = body ? c->in.body_bytes : size_min(c->in.body_bytes, sizeof waste);
-    ssize_t got = c->wire->kind->read(c->wire, body ? body : waste, wanted);
+    letter *l = c->in.letter;
+    bool shown = l && l->take && c->wire->kind->show;
+    ssize_t got = shown ? show_body(c, l) : c->wire->kind->read(c->wire, body ? body : waste, wanted);
     if (got > 0) {
         c->in.body_bytes -= (size_t)got;
         c->in.body = body ? body + got : NULL;

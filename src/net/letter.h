@@ -14,6 +14,12 @@ typedef enum {
     LETTER_REJECTED, /* a receive dropped a message that was too long or had another label; a send was returned */
 } letter_state;
 
+struct letter;
+
+/* Takes a piece that a wire shows in place, which would else be copied to the letter's `data` at `offset`. It runs
+ * under the post's lock, on any thread. */
+typedef void letter_taker(struct letter *l, const void *piece, size_t offset, size_t bytes);
+
 /* One send or receive. It stays where it is from posting until it has finished or been cancelled. */
 typedef struct letter {
     /* Set by the caller. Messages with one context, sender and tag match in the order they were posted. */
@@ -36,6 +42,7 @@ typedef struct letter {
     uint32_t ticket;
     uint64_t order;
     size_t moved_bytes;
+    letter_taker *take;
     TAILQ_ENTRY(letter) link;
 } letter;
 

@@ -147,8 +147,9 @@ static void receive_from(post *p, channel *c, letter *l)
         channel_await(&p->room, c, l);
 }
 
-void post_receive(post *p, letter *l)
+void post_receive_with(post *p, letter *l, letter_taker *take)
 {
+    l->take = take;
     pthread_mutex_lock(&p->lock);
     if (l->peer == POST_ANY_PEER)
         receive_from_anyone(p, l);

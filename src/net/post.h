@@ -13,7 +13,14 @@ tutti_status post_create(job *j, int rank, post **out);
 void post_destroy(post *p);
 
 void post_send(post *p, letter *l);
-void post_receive(post *p, letter *l);
+
+/* `take` may be null. It gets only some of the pieces, or none; the others are copied. */
+void post_receive_with(post *p, letter *l, letter_taker *take);
+
+static inline void post_receive(post *p, letter *l)
+{
+    post_receive_with(p, l, NULL);
+}
 
 /* Moves what can move now, for all letters. Returns whether anything did. */
 bool post_progress(post *p);

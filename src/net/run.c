@@ -18,14 +18,20 @@ enum { TRUSTED_MOVES = 64 };
 /* A call whose lanes would need more scratch memory than this makes do with fewer, down to two. */
 #define LANES_BYTES (32 * MIB)
 
+typedef struct lane lane;
+
 typedef struct {
     letter letter;
     signature sig; /* the call's, but with this pair's count where ranks know only their own */
     const step *step;
     bool posted;
+    /* For a receive that is joined to a fold. */
+    const lane *lane;
+    const fold *fold;
+    size_t folded_count;
 } message;
 
-typedef struct {
+struct lane {
     const schedule *schedule; /* null while the lane is free */
     schedule spare;
     char *buffers[BUFFER_COUNT];
@@ -37,7 +43,7 @@ typedef struct {
     LIST(message) messages;
     char *scratch;
     size_t scratch_bytes;
-} lane;
+};
 
 struct runner {
     post *post;
@@ -103,6 +109,41 @@ static char *address(const lane *l, place at)
 
 /* ---- Messages ---- */
 
+static void take_streaming(letter *l, const void *piece, size_t offset, size_t bytes)
+{
+    fold_copy(piece, bytes, true, (char *)l->data + offset, NULL);
+}
+
+/* Runs the fold that `m` is joined to, for its next `count` values, which lie at `piece`. */
+static tutti_status fold_message(message *m, const void *piece, size_t count)
+{
+    const step *s = m->step + m->step->joined_steps;
+    const place *from = &m->lane->schedule->sources.items[s->first_source];
+    size_t offset = m->folded_count * m->fold->element_bytes;
+    const void *sources[2];
+    for (int i = 0; i < 2; i++)
+        sources[i] = from[i].buffer == BUFFER_SRC ? address(m->lane, from[i]) + offset : piece;
+    m->folded_count += count;
+    return fold_run(m->fold, &(fold_pass){.sources = sources,
+                                          .is_partial = (bool[]){from[0].partial, from[1].partial},
+                                          .source_count = 2,
+                                          .ranks = s->ranks,
+                                          .count = count,
+                                          .dst = (char *)m->letter.data + offset});
+}
+
+/* From the first piece that it misses, or that cuts an element, the rest is left to the fold's own step.
+ * Only a user's operator can fail, and that is never joined. */
+static void take_folding(letter *l, const void *piece, size_t offset, size_t bytes)
+{
+    message *m = (message *)l;
+    size_t element_bytes = m->fold->element_bytes;
+    if (offset == m->folded_count * element_bytes && bytes % element_bytes == 0)
+        fold_message(m, piece, bytes / element_bytes);
+    else
+        fold_copy(piece, bytes, false, (char *)l->data + offset, NULL);
+}
+
 static void post_message(runner *r, lane *l, message *m, const step *s)
 {
     const call *c = r->call;
@@ -119,7 +160,16 @@ static void post_message(runner *r, lane *l, message *m, const step *s)
                          .sig = &m->sig,
                          .data = address(l, s->at),
                          .bytes = s->length};
-    (sends ? post_send : post_receive)(r->post, &m->letter);
+    if (sends) {
+        post_send(r->post, &m->letter);
+    } else if (s->joined_steps) {
+        m->lane = l;
+        m->fold = c->fold;
+        m->folded_count = 0;
+        post_receive_with(r->post, &m->letter, take_folding);
+    } else {
+        post_receive_with(r->post, &m->letter, s->stream ? take_streaming : NULL);
+    }
 }
 
 static void post_receives(runner *r, lane *l)
@@ -207,6 +257,15 @@ static tutti_status open_chunk(runner *r, lane *l)
     return TUTTI_OK;
 }
 
+static tutti_status finish_joined_fold(const lane *l, const step *s)
+{
+    message *m = &l->messages.items[l->reached - 1];
+    while (m->step != s + s->joined_steps)
+        m--;
+    return fold_message(m, (char *)m->letter.data + m->folded_count * m->fold->element_bytes,
+                        s->length - m->folded_count);
+}
+
 static tutti_status run_fold(runner *r, const lane *l, const step *s)
 {
     const place *from = &l->schedule->sources.items[s->first_source];
@@ -221,7 +280,8 @@ static tutti_status run_fold(runner *r, const lane *l, const step *s)
                                                 .source_count = s->source_count,
                                                 .ranks = s->ranks,
                                                 .count = s->length,
-                                                .dst = address(l, s->at)});
+                                                .dst = address(l, s->at),
+                                                .stream = s->stream});
 }
 
 static tutti_status run_step(runner *r, lane *l, const step *s)
@@ -234,10 +294,11 @@ static tutti_status run_step(runner *r, lane *l, const step *s)
         l->reached++;
         return TUTTI_OK;
     case STEP_COPY:
-        memcpy(address(l, s->at), address(l, l->schedule->sources.items[s->first_source]), s->length);
+        fold_copy(address(l, l->schedule->sources.items[s->first_source]), s->length, s->stream, address(l, s->at),
+                  NULL);
         return TUTTI_OK;
     case STEP_FOLD:
-        return run_fold(r, l, s);
+        return s->joined_steps ? finish_joined_fold(l, s) : run_fold(r, l, s);
     default:
         /* The first sends have left by now, without waiting for this. */
         if (!l->receiving)

@@ -20,6 +20,10 @@ typedef struct {
     /* Whether all that was written has left this host. */
     bool (*is_flushed)(wire *w);
     void (*close)(wire *w);
+    /* Optional: a read in two steps, without the copy. Shows the next bytes in place and returns how many; then
+     * passes over some of them. */
+    size_t (*show)(wire *w, const void **data);
+    void (*skip)(wire *w, size_t bytes);
 } wire_kind;
 
 struct wire {

@@ -3,6 +3,7 @@
 #include "net/wire_shm.h"
 
 #include "base/copy.h"
+#include "fold/fold.h"
 
 #include <stdlib.h>
 
@@ -86,6 +87,14 @@ static bool fits(const shm_wire *w, mark end)
            end.bulk_bytes - w->known_read.bulk_bytes <= w->port->bulk_bytes;
 }
 
+static ALWAYS_INLINE void copy_piece(const void *src, size_t bytes, void *dst)
+{
+    if (bytes > LINE_BYTES)
+        fold_copy(src, bytes, false, dst, NULL);
+    else
+        copy_bytes(src, bytes, dst);
+}
+
 static ssize_t shm_write(wire *base, const struct iovec *parts, int part_count)
 {
     shm_wire *w = (shm_wire *)base;
@@ -99,26 +108,26 @@ static ssize_t shm_write(wire *base, const struct iovec *parts, int part_count)
     mark end = {w->written.cells + 1, w->written.bulk_bytes};
     char *dst = bytes <= CELL_DATA_BYTES ? c->data : w->out->bulk + pass_piece(w->port, &end, bytes);
     if (!fits(w, end)) {
-        /* Pairs with the release in shm_read(). */
+        /* Pairs with the release in shm_skip(). */
         w->known_read = atomic_load_explicit(&w->out->read, memory_order_acquire);
         if (!fits(w, end))
             return 0;
     }
     for (size_t left = bytes; left; parts++) {
         size_t taken = size_min(left, parts->iov_len);
-        copy_bytes(parts->iov_base, taken, dst);
+        copy_piece(parts->iov_base, taken, dst);
         dst += taken;
         left -= taken;
     }
     c->bytes = (uint32_t)bytes;
-    /* Publishes the cell and its piece; pairs with the acquire in shm_read(). */
+    /* Publishes the cell and its piece; pairs with the acquire in shm_show(). */
     atomic_store_explicit(&c->number, end.cells, memory_order_release);
     w->written = end;
     bell_ring(w->peer_bell);
     return (ssize_t)bytes;
 }
 
-static ssize_t shm_read(wire *base, void *data, size_t bytes)
+static size_t shm_show(wire *base, const void **data)
 {
     shm_wire *w = (shm_wire *)base;
     if (!w->unread_bytes) {
@@ -130,8 +139,13 @@ static ssize_t shm_read(wire *base, void *data, size_t bytes)
         w->unread_bytes = c->bytes;
         w->unread = c->bytes <= CELL_DATA_BYTES ? c->data : w->in->bulk + pass_piece(w->port, &w->read, c->bytes);
     }
-    bytes = size_min(bytes, w->unread_bytes);
-    copy_bytes(w->unread, bytes, data);
+    *data = w->unread;
+    return w->unread_bytes;
+}
+
+static void shm_skip(wire *base, size_t bytes)
+{
+    shm_wire *w = (shm_wire *)base;
     w->unread += bytes;
     w->unread_bytes -= bytes;
     if (!w->unread_bytes) {
@@ -139,6 +153,17 @@ static ssize_t shm_read(wire *base, void *data, size_t bytes)
         atomic_store_explicit(&w->in->read, w->read, memory_order_release);
         bell_ring(w->peer_bell);
     }
+}
+
+static ssize_t shm_read(wire *base, void *data, size_t bytes)
+{
+    const void *piece;
+    size_t shown_bytes = shm_show(base, &piece);
+    if (!shown_bytes)
+        return 0;
+    bytes = size_min(bytes, shown_bytes);
+    copy_piece(piece, bytes, data);
+    shm_skip(base, bytes);
     return (ssize_t)bytes;
 }
 
@@ -157,7 +182,7 @@ static void shm_close(wire *base)
 
 tutti_status shm_port_open(shm_port *port, int peer, wire **out)
 {
-    static const wire_kind kind = {shm_write, shm_read, shm_is_flushed, shm_close};
+    static const wire_kind kind = {shm_write, shm_read, shm_is_flushed, shm_close, shm_show, shm_skip};
     size_t other = (size_t)peer;
     size_t low = size_min(port->index, other);
     size_t high = size_max(port->index, other);

@@ -128,7 +128,8 @@ static void tcp_close(wire *base)
 
 static tutti_status tcp_adopt(carrier *base, int fd, wire **out)
 {
-    static const wire_kind kind = {tcp_write, tcp_read, tcp_is_flushed, tcp_close};
+    static const wire_kind kind = {
+        .write = tcp_write, .read = tcp_read, .is_flushed = tcp_is_flushed, .close = tcp_close};
     tcp_wire *w = calloc(1, sizeof *w);
     if (!w) {
         job_descriptor_close(fd);

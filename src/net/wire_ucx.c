@@ -223,7 +223,8 @@ static tutti_status greet(ucx_wire *w)
 
 static tutti_status ucx_adopt(carrier *base, int fd, wire **out)
 {
-    static const wire_kind kind = {ucx_write, ucx_read, ucx_is_flushed, ucx_close};
+    static const wire_kind kind = {
+        .write = ucx_write, .read = ucx_read, .is_flushed = ucx_is_flushed, .close = ucx_close};
     ucx_wire *w = calloc(1, sizeof *w);
     if (!w) {
         job_descriptor_close(fd);

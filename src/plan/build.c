@@ -1,6 +1,7 @@
 #include "plan/build.h"
 
 #include "base/failure.h"
+#include "plan/polish.h"
 
 #include <stdlib.h>
 
@@ -169,5 +170,6 @@ tutti_status build_schedule(builder *b, const recipe *r, const placement *p, con
     if (!has_memory || v->held.failed || b->pattern.moves.failed || b->cargo.failed || out->steps.failed ||
         out->sources.failed)
         return fail_memory();
+    schedule_polish(out, c, p->size);
     return TUTTI_OK;
 }

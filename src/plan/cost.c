@@ -14,8 +14,10 @@ const machine typical_machine = {
 };
 
 /* A chunk gives each part this many bytes, unless one rank would then take in more than it should keep. They stay in
- * a core's cache, and with their headers fill three of the 64 KiB packets that the kernel hands to a network card. */
+ * a core's cache, and with their headers fill three of the 64 KiB packets that the kernel hands to a network card.
+ * Several rails fill the link together and share a cache, so there two packets are better. */
 static const double part_bytes = 3 * 63 * KIB;
+static const double rail_part_bytes = 2 * 63 * KIB;
 static const double scratch_bytes = 8 * MIB;
 
 enum { WITHIN, BETWEEN };
@@ -147,8 +149,9 @@ static bool needs_scratch(const recipe *r, const call *c)
 static size_t choose_window(const recipe *r, const route *way, const call *c, double received_bytes)
 {
     double element_bytes = c->sig.element_bytes;
-    double window = fmin(part_bytes * (way->by_block ? 1 : way->part_count) / element_bytes,
-                         scratch_bytes / fmax(received_bytes, 1));
+    double bytes = way->rails > 1 ? rail_part_bytes : part_bytes;
+    double window =
+        fmin(bytes * (way->by_block ? 1 : way->part_count) / element_bytes, scratch_bytes / fmax(received_bytes, 1));
     if (!needs_scratch(r, c))
         window = fmax(window, 2 * PACKED_VALUE_BYTES / element_bytes);
     return (size_t)fmax(window, 1);

@@ -28,6 +28,10 @@ typedef struct {
     size_t first_source;
     int source_count;
     int ranks;
+    /* From a receive to a fold that may run as the message arrives, and back; else 0. That fold writes over the
+     * message, and its other source is input. */
+    int joined_steps;
+    bool stream; /* it writes results that no later step reads, and may do so past the caches */
 } step;
 
 typedef struct {
