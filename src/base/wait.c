@@ -15,8 +15,8 @@ enum { YIELDS_PER_CLOCK = 4 };
 #define SHORTEST_SLEEP_NS (100 * MICROSECOND_NS)
 #define LONGEST_SLEEP_NS (25 * MILLISECOND_NS)
 
-/* A yield to a busy program gives away a whole time slice, whereas a sleeper that is woken runs at once. So after a
- * slow yield a thread goes straight to sleep for a while, and for longer each time that it happens again soon. */
+/* A yield to a busy program gives away a whole time slice, whereas a sleeper that is woken runs at once. So after two
+ * slow yields a thread goes straight to sleep for a while, and for longer each time that it happens again soon. */
 #define SLOW_YIELD_NS MILLISECOND_NS
 #define LONGEST_SHUN_NS SECOND_NS
 
@@ -37,7 +37,8 @@ wait_stage waiter_yield(waiter *w)
     int64_t after_ns = clock_now_ns();
     if (unlikely(after_ns - before_ns > SLOW_YIELD_NS)) {
         bool again = before_ns - shun.until_ns < SLOW_YIELD_NS;
-        shun.duration_ns = again ? (int64_t)size_min(4 * (size_t)shun.duration_ns, LONGEST_SHUN_NS) : SLOW_YIELD_NS;
+        shun.duration_ns =
+            again ? (int64_t)size_clamp(4 * (size_t)shun.duration_ns, SLOW_YIELD_NS, LONGEST_SHUN_NS) : 0;
         shun.until_ns = after_ns + shun.duration_ns;
     }
     return WAIT_YIELDED;

@@ -16,9 +16,9 @@ enum { TIMED_PERIOD = 5, TRIAL_PERIOD = 21 };
 
 void outbox_fill(team *t, const void *src, size_t bytes, void *piece)
 {
-    /* Streaming must win clearly, since it also slows the readers. */
+    /* Streaming must win clearly: it slows the readers, and an ordinary store after a streamed one costs double. */
     float *cost = t->outbox_ns_per_byte;
-    bool stream = bytes >= STREAMED_BYTES && cost[false] > 1.5F * cost[true];
+    bool stream = bytes >= STREAMED_BYTES && cost[false] > 3 * cost[true];
     if (bytes < STREAMED_BYTES || ++t->outbox_fill_count % TIMED_PERIOD) {
         fold_copy(src, bytes, stream, piece, NULL);
         return;
