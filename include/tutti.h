@@ -139,6 +139,9 @@ typedef struct {
 #define TUTTI_FOREVER (-1)
 #define TUTTI_NO_COLOR (-1)
 
+/* A flag: a caller that waits never sleeps, so that its `idle` keeps running. */
+#define TUTTI_RESTLESS 1
+
 /* Start from TUTTI_OPTIONS_INIT; a zero field means its default. Splits inherit all but the name. */
 typedef struct {
     size_t size;        /* sizeof(tutti_options) */
@@ -148,15 +151,17 @@ typedef struct {
     /* Runs now and then in a caller's thread while that waits. Returning true aborts what it waits for. */
     bool (*idle)(void *context);
     void *idle_context;
+    uint64_t flags;
 } tutti_options;
 
 #define TUTTI_OPTIONS_INIT                                                                                             \
     {                                                                                                                  \
-        sizeof(tutti_options), NULL, 0, NULL, NULL, NULL                                                               \
+        sizeof(tutti_options), NULL, 0, NULL, NULL, NULL, 0                                                            \
     }
 
 /* An id serves one join. Its creator need not be a rank, but must live until all ranks have joined. */
 tutti_status tutti_id_create(tutti_id *id);
+tutti_status tutti_id_create_local(tutti_id *id); /* for ranks on this host alone; opens no TCP port */
 tutti_status tutti_id_to_hex(const tutti_id *id, char hex[TUTTI_ID_HEX_BYTES]);
 tutti_status tutti_id_from_hex(const char *hex, tutti_id *id);
 

@@ -3,12 +3,24 @@
 
 #include <sodium.h>
 
-tutti_status tutti_id_create(tutti_id *id)
+static tutti_status create(bool local, tutti_id *id)
 {
     settings s;
     TRY(check_given(id, "id"));
     TRY(settings_read(&s));
+    if (local)
+        s.transport = TRANSPORT_SHM;
     return job_id_create(&s, id);
+}
+
+tutti_status tutti_id_create(tutti_id *id)
+{
+    return create(false, id);
+}
+
+tutti_status tutti_id_create_local(tutti_id *id)
+{
+    return create(true, id);
 }
 
 tutti_status tutti_id_to_hex(const tutti_id *id, char hex[TUTTI_ID_HEX_BYTES])

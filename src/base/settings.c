@@ -35,6 +35,13 @@ const setting setting_table[] = {
     {"TUTTI_ROOT", SETTING_TEXT, FIELD(root), "", NULL, "The host:port where rank 0 waits for the others"},
     {"TUTTI_SECRET", SETTING_SECRET, FIELD(secret), "", NULL, "What the ranks of a job prove to each other"},
     {"TUTTI_ID", SETTING_SECRET, FIELD(id), "", NULL, "An id in hex, in place of root and secret; tutti run sets it"},
+    {"TUTTI_MPI_REPORT", SETTING_SWITCH, FIELD(mpi_report), "off", NULL,
+     "Prints at MPI_Finalize which calls Tutti handled"},
+    {"TUTTI_MPI_OFF", SETTING_TEXT, FIELD(mpi_off), "", NULL, "Collectives to leave to MPI, such as bcast,iallreduce"},
+    {"TUTTI_MPI_NETWORK", SETTING_SWITCH, FIELD(mpi_network), "off", NULL,
+     "Hands MPI communicators that span hosts to Tutti"},
+    {"TUTTI_MPI_HOST_BUFFERS", SETTING_SWITCH, FIELD(mpi_host_buffers), "off", NULL,
+     "Promises that collectives get no device memory, where MPI would take it"},
 };
 const size_t setting_count = COUNT_OF(setting_table);
 

@@ -24,6 +24,11 @@ typedef struct {
     char root[320];
     char secret[512];
     char id[320];
+    /* The MPI layer reads these itself. Here they are checked and shown. */
+    bool mpi_report;
+    bool mpi_network;
+    bool mpi_host_buffers;
+    char mpi_off[1024];
 } settings;
 
 typedef enum {

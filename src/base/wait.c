@@ -46,6 +46,10 @@ wait_stage waiter_yield(waiter *w)
 
 void waiter_sleep(waiter *w, bell *b, int64_t deadline_ns)
 {
+    if (w->restless) {
+        sched_yield();
+        return;
+    }
     int64_t now_ns = clock_now_ns();
     if (w->armed != b || b->state != w->ticket) {
         w->armed = b;

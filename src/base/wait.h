@@ -22,6 +22,7 @@ typedef struct {
     int yields; /* that were made */
     int64_t yielding_ns;
     bool crowded;
+    bool restless; /* it yields where it would sleep */
     bool allowed;
     bell *armed;
     uint32_t ticket;

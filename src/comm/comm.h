@@ -33,6 +33,7 @@ typedef struct {
     int64_t timeout_ms;
     bool (*idle)(void *context);
     void *idle_context;
+    bool restless;
     tune tune;
 } comm_options;
 

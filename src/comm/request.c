@@ -208,6 +208,7 @@ static void rest(tutti_request *r, waiter *w, wait_stage stage, int64_t deadline
     for (int i = 0; interrupted && i < r->comm_count; i++)
         if (r->comms[i]->lane.task_count)
             comm_interrupt(r->comms[i]);
+    w->restless = busy->options.restless;
     if (stage == WAIT_TIRED)
         comm_sleep(busy, w, lane_bell(busy), deadline_ns);
 }

@@ -130,6 +130,7 @@ static progress rest(task *t, waiter *w, wait_stage stage)
         return PROGRESS_NONE;
     if (task_watch(t, t->timeout_ms) == PROGRESS_FAILED)
         return PROGRESS_FAILED;
+    w->restless = comm->options.restless;
     comm_sleep(comm, w, t->kind->bell(t), NEVER_NS);
     return PROGRESS_NONE;
 }
