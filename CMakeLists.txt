@@ -33,6 +33,7 @@ find_path(TUTTI_UCX_HEADERS ucp/api/ucp.h REQUIRED) # the library itself is load
 
 add_subdirectory(src)
 add_subdirectory(cli)
+add_subdirectory(mpi)
 include(cmake/install.cmake)
 if(TUTTI_TESTS)
     enable_testing()

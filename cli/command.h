@@ -12,6 +12,7 @@ enum { EXIT_USAGE = 2 };
 
 /* argv[0] is "tutti NAME". Each returns the exit status. */
 int run_main(int argc, char **argv);
+int mpi_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
 int plan_main(int argc, char **argv);
 int status_main(int argc, char **argv);

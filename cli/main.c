@@ -10,6 +10,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"run", run_main, "Start the ranks of a program on this host"},
+    {"mpi", mpi_main, "Run an MPI program with its collectives on Tutti"},
     {"bench", bench_main, "Time collectives and check their results"},
     {"plan", plan_main, "Explain how a call would run between hosts"},
     {"status", status_main, "Show where the ranks of a running job are"},

@@ -1,0 +1,36 @@
+# One library for each ABI whose mpi.h can be found. Only the header is needed: the library links to no MPI.
+set(TUTTI_MPI_HEADERS "" CACHE STRING "Folders with an mpi.h, to be tried before those that are found")
+
+cmake_path(CONVERT "$ENV{PATH}" TO_CMAKE_PATH_LIST beside_programs)
+list(TRANSFORM beside_programs APPEND /../include)
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /include OUTPUT_VARIABLE under_prefixes)
+file(GLOB packaged /usr/lib/*/openmpi/include /usr/include/*/mpich /usr/include/openmpi-* /usr/include/mpich-*
+    ${PROJECT_SOURCE_DIR}/build/peers/*/include)
+foreach(folder ${TUTTI_MPI_HEADERS} ${under_prefixes} ${beside_programs} ${packaged})
+    if(EXISTS ${folder}/mpi.h)
+        file(STRINGS ${folder}/mpi.h marks REGEX "^#define (OPEN_MPI|MPICH_NUMVERSION) ")
+        if(marks MATCHES OPEN_MPI)
+            list(APPEND openmpi_folders ${folder})
+        elseif(marks)
+            list(APPEND mpich_folders ${folder})
+        endif()
+    endif()
+endforeach()
+
+include(GNUInstallDirs)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(abi openmpi mpich)
+    if(NOT ${abi}_folders)
+        message(NOTICE "No libtutti-mpi-${abi}.so: its mpi.h was not found. docs/mpi.md says where it is looked for.")
+        continue()
+    endif()
+    list(GET ${abi}_folders 0 folder)
+    add_library(tutti-mpi-${abi} SHARED ${sources})
+    target_include_directories(tutti-mpi-${abi} SYSTEM PRIVATE ${folder})
+    target_link_libraries(tutti-mpi-${abi} PRIVATE tutti Threads::Threads ${CMAKE_DL_LIBS})
+    # It is loaded with the program, and a call passes through several of its files.
+    target_compile_options(tutti-mpi-${abi} PRIVATE -ftls-model=initial-exec -fno-plt)
+    set_target_properties(tutti-mpi-${abi} PROPERTIES
+        C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION ${TUTTI_LTO} INSTALL_RPATH $ORIGIN)
+    install(TARGETS tutti-mpi-${abi})
+endforeach()
