@@ -5,10 +5,10 @@ set -euo pipefail
 
 case ${1-} in
 build) packages=(gcc libc6-dev cmake ninja-build pkg-config libhwloc-dev libsodium-dev libucx-dev) ;;
-test) packages=(g++ clang python3 libcmocka-dev) ;;
+test) packages=(g++ clang python3 python3-venv libcmocka-dev) ;;
 bench) packages=(python3) ;;
 lint) packages=(clang-format clang-tidy shellcheck python3-venv) ;;
-root-tests) packages=(iproute2 nftables util-linux slurm-wlm munge openmpi-bin libpmix-dev spin libclang-rt-dev) ;;
+root-tests) packages=(iproute2 nftables util-linux slurm-wlm munge openmpi-bin gfortran libpmix-dev spin libclang-rt-dev) ;;
 *)
     echo "usage: $0 build|test|bench|lint|root-tests" >&2
     exit 2
