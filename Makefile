@@ -5,6 +5,7 @@
 #   make test                  the same set-up, then every test: plain, under ASan and UBSan, and under TSan
 #   make chaos                 1,000 seeded rounds of killing, stopping and cutting off ranks
 #   make bench [ARGS=--help]   Tutti beside Open MPI, UCC, MPICH and Intel MPI
+#   make bench-mpi [ARGS=...]  Intel's MPI benchmarks and hpcc, with and without Tutti
 #   make install [PREFIX=DIR]
 #   make lint
 PREFIX ?= /usr/local
@@ -18,7 +19,7 @@ FLAGS_thread := $(STRICT) -DTUTTI_SANITIZE=thread
 CTEST = TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
-.PHONY: all demo test test-plain chaos bench install lint clean $(SANITIZED:%=test-%)
+.PHONY: all demo test test-plain chaos bench bench-mpi mpis install lint clean $(SANITIZED:%=test-%)
 .NOTPARALLEL:
 
 all: build-release
@@ -36,7 +37,11 @@ demo: all
 
 test: test-plain $(SANITIZED:%=test-%)
 
-test-plain: needs-test build-test
+# The MPI layer is built for the headers that are there. Without these MPIs its tests are skipped, or in CI fail.
+mpis:
+	-scripts/peer.sh openmpi && scripts/peer.sh mpich
+
+test-plain: needs-test mpis build-test
 	$(CTEST) --test-dir build/test
 
 $(SANITIZED:%=test-%): test-%: needs-test build-%
@@ -48,10 +53,13 @@ chaos: needs-test build-test
 bench: needs-bench all
 	python3 -m bench $(ARGS)
 
+bench-mpi: needs-bench all
+	python3 -m bench.programs $(ARGS)
+
 install: all
 	cmake --install build/release --prefix "$(PREFIX:~/%=$(HOME)/%)"
 
-lint: needs-lint needs-test build-test
+lint: needs-lint needs-test mpis build-test
 	scripts/lint.sh build/test
 
 clean:

@@ -1,15 +1,12 @@
 """Times Tutti beside Open MPI, UCC, MPICH, Intel MPI and a bare floor. bench/README.md states the method."""
 
 import argparse
-import fcntl
 import json
 import os
 import platform
 import re
 import shlex
 import shutil
-import socket
-import struct
 import subprocess
 import sys
 import time
@@ -19,7 +16,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
-from . import contenders, grid
+from . import contenders, grid, network
 from .contenders import ROOT, Contender
 from .grid import Cell, Layout
 from .job import BenchError
@@ -107,7 +104,7 @@ def chosen(options: argparse.Namespace) -> list[Contender]:
     build = options.build.resolve()
     everyone = [contender for contender in contenders.standard(build) if contender.name in options.who]
     everyone += [contenders.variant(build, words) for words in options.also if words]
-    return sorted(everyone, key=lambda contender: ("tutti", "floor", "peer").index(contender.role))
+    return sorted(everyone, key=lambda contender: ("tutti", "layer", "floor", "peer").index(contender.role))
 
 
 def cells_of(layout: Layout, options: argparse.Namespace) -> list[Cell]:
@@ -127,9 +124,7 @@ def measure_inside(layout: Layout, options: argparse.Namespace) -> None:
     if layout.name.endswith(grid.SHAPED):
         subprocess.run([os.environ["HOSTS"], "shape", grid.SHAPED[1:]], check=True)
         rounds = 3
-    elif os.environ.get("FRESH_NETWORK"):
-        with socket.socket() as handle:
-            fcntl.ioctl(handle, 0x8914, struct.pack("16sH22x", b"lo", 1))  # SIOCSIFFLAGS, IFF_UP
+    network.start_loopback()
     cells = cells_of(layout, options)
     effort = Effort(options.rounds or rounds, options.budget_ms)
     with closing(Field(layout, chosen(options), max((cell.bytes for cell in cells), default=0), effort)) as field:
@@ -144,13 +139,7 @@ def isolation(layout: Layout, everyone: Sequence[Contender]) -> list[str] | None
         if not possible:
             print(f"\nLayout {layout.name} is skipped: hosts are network namespaces, which need root and iproute2")
         return [str(ROOT / "scripts/hosts.sh"), "run", "2"] if possible else None
-    if not any(contender.role == "peer" for contender in everyone):
-        return []
-    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
-    if subprocess.run([*unshare, "true"], check=False, stderr=subprocess.DEVNULL).returncode:
-        print("\nThere are no network namespaces here, so the peers' launchers listen on this machine's network")
-        return []
-    return [*unshare, "env", "FRESH_NETWORK=1"]
+    return network.fresh() if any(contender.role in ("peer", "layer") for contender in everyone) else []
 
 
 def measure(options: argparse.Namespace, everyone: Sequence[Contender]) -> Iterator[Row]:
@@ -182,6 +171,8 @@ def main() -> None:
         rows = iter([Row(*(cell[key] for key in Row.__annotations__)) for cell in facts["cells"]])
     else:
         versions = {contender.name: contender.version() for contender in everyone if contender.role == "peer"}
+        for contender in (contender for contender in everyone if contender.role == "layer"):
+            contenders.layer(options.build.resolve(), contender.prefix)  # while there is a network to install from
         facts = {"machine": machine(), "versions": versions, "command": sys.argv[1:]}
         rows = measure(options, everyone)
     print(facts["machine"], *(f"{name} {version}" for name, version in facts["versions"].items()), sep="; ")

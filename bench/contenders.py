@@ -4,6 +4,7 @@ import os
 import secrets
 import shlex
 import subprocess
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -17,14 +18,17 @@ PEERS = ROOT / "build/peers"
 REMOTE = str(ROOT / "bench/remote.sh")
 SUBNET = "10.77.0.0/24"  # of scripts/hosts.sh
 
+ABIS = {"openmpi": "openmpi", "mpich": "mpich", "impi": "mpich"}  # each is also the peer that has its header
+
 Command = list[str]
+Launch = Callable[[Layout, Command], list[Command]]
 
 
 @dataclass(frozen=True)
 class Contender:
     name: str
-    role: Literal["tutti", "peer", "floor"]
-    commands: Callable[[Layout, Command], list[Command]] = field(repr=False)  # from the timer's arguments
+    role: Literal["tutti", "layer", "peer", "floor"]
+    commands: Launch = field(repr=False)  # from the timer's arguments
     prefix: str = ""  # a peer's folder under PEERS
     package: str = ""  # the package there whose version counts
     proof: str = ""  # what it must print at start-up
@@ -63,9 +67,9 @@ def timer(name: str, source: str, *flags: str) -> str:
     return str(program)
 
 
-def mpi_timer(name: str, headers: str) -> str:
+def mpi_flags(name: str) -> Command:
     library = peer(name) / "lib"
-    return timer(name, "mpi.c", f"-I{peer(headers)}/include", f"-L{library}", f"-Wl,-rpath,{library}", "-lmpi")
+    return [f"-I{peer(ABIS[name])}/include", f"-L{library}", f"-Wl,-rpath,{library}", "-lmpi"]
 
 
 def each_rank(layout: Layout, settings: Mapping[str, object], command: Command) -> list[Command]:
@@ -96,7 +100,7 @@ def ucx_settings(layout: Layout) -> dict[str, object]:
     return {"UCX_TLS": "self,sm,tcp", "UCX_NET_DEVICES": "eth0"} if layout.networked else {"UCX_TLS": "self,sm"}
 
 
-def openmpi(flavour: Mapping[str, object], layout: Layout, arguments: Command) -> list[Command]:
+def openmpi(flavour: Mapping[str, object], layout: Layout, program: Command) -> list[Command]:
     settings = {
         **ucx_settings(layout),
         "OMPI_MCA_pml": "ob1",
@@ -106,7 +110,6 @@ def openmpi(flavour: Mapping[str, object], layout: Layout, arguments: Command) -
         **flavour,
     }
     launcher = [f"{peer('openmpi')}/bin/mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-    program = [mpi_timer("openmpi", "openmpi"), *arguments]
     if not layout.networked:
         return [[*with_env(settings), *launcher, "-n", str(layout.size), *program]]
     settings["PRTE_MCA_plm_ssh_agent"] = REMOTE
@@ -115,41 +118,62 @@ def openmpi(flavour: Mapping[str, object], layout: Layout, arguments: Command) -
     return [with_env(settings) + launcher + ranks[1:]]
 
 
-def hydra(name: str, settings: Mapping[str, object], layout: Layout, arguments: Command) -> list[Command]:
+def hydra(name: str, settings: Mapping[str, object], layout: Layout, program: Command) -> list[Command]:
     where = ["-launcher", "fork", "-iface", "lo", "-hosts", "localhost"]
     if layout.networked:
         hosts = ",".join(f"{address(host)}:1" for host in layout.hosts)
         where = ["-launcher", "rsh", "-launcher-exec", REMOTE, "-iface", "mainland", "-hosts", hosts]
     launcher = [f"{peer(name)}/bin/mpiexec.hydra", *where, "-n", str(layout.size)]
-    return [[*with_env(settings), *launcher, mpi_timer(name, "mpich"), *arguments]]
+    return [[*with_env(settings), *launcher, *program]]
 
 
-def mpich(layout: Layout, arguments: Command) -> list[Command]:
+def mpich(layout: Layout, program: Command) -> list[Command]:
     settings = {**ucx_settings(layout), "MPIR_CVAR_CH4_NETMOD": "ucx", "MPIR_CVAR_ENABLE_GPU": 0}
     if layout.crowded:
         settings["MPIR_CVAR_POLLS_BEFORE_YIELD"] = 1
         settings["MPIR_CVAR_CH4_PROGRESS_THROTTLE"] = 1
         settings["MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT"] = 8
-    return hydra("mpich", settings, layout, arguments)
+    return hydra("mpich", settings, layout, program)
 
 
-def intel(layout: Layout, arguments: Command) -> list[Command]:
+def intel(layout: Layout, program: Command) -> list[Command]:
     settings = {"I_MPI_ROOT": peer("impi"), "I_MPI_FABRICS": "shm", "I_MPI_PIN": 0}
     settings["I_MPI_WAIT_MODE"] = int(layout.crowded)
-    return hydra("impi", settings, layout, arguments)
+    return hydra("impi", settings, layout, program)
+
+
+def layer(build: Path, name: str) -> Command:
+    """What puts a peer's program on Tutti. A build that came before the peer's header is brought up to date."""
+    abi = ABIS[name]
+    peer(abi)
+    if not (build / f"lib/libtutti-mpi-{abi}.so").exists():
+        subprocess.run(["cmake", build], check=True, stdout=sys.stderr)
+        subprocess.run(["cmake", "--build", build], check=True, stdout=sys.stderr)
+    return [f"{build}/bin/tutti", "mpi", "--abi", abi]
+
+
+def mpi(name: str, launch: Launch, build: Path | None, layout: Layout, arguments: Command) -> list[Command]:
+    """The timer under a peer: alone, or with the layer of `build`."""
+    return launch(layout, [*(layer(build, name) if build else []), timer(name, "mpi.c", *mpi_flags(name)), *arguments])
 
 
 def standard(build: Path) -> list[Contender]:
     ucx = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_opal_common_ucx_tls": "any", "OMPI_MCA_opal_common_ucx_devices": "any"}
     ucc = {"OMPI_MCA_coll_ucc_enable": 1, "OMPI_MCA_coll_ucc_priority": 100, "OMPI_MCA_coll_ucc_verbose": 2}
+
+    def open_mpi(flavour: Mapping[str, object], under: Path | None = None) -> Launch:
+        return partial(mpi, "openmpi", partial(openmpi, flavour), under)
+
     return [
         Contender("tutti", "tutti", partial(tutti, build, {})),
+        Contender("on-openmpi", "layer", open_mpi({}, build), "openmpi", networked=False),
+        Contender("on-mpich", "layer", partial(mpi, "mpich", mpich, build), "mpich", networked=False),
         Contender("floor", "floor", floor),
-        Contender("openmpi", "peer", partial(openmpi, {}), "openmpi", "openmpi"),
-        Contender("openmpi-ucx", "peer", partial(openmpi, ucx), "openmpi", "ucx", networked=False),
-        Contender("ucc", "peer", partial(openmpi, ucc), "openmpi", "ucc", proof="creating ucc_team"),
-        Contender("mpich", "peer", mpich, "mpich", "mpich"),
-        Contender("impi", "peer", intel, "impi", "impi_rt", networked=False),
+        Contender("openmpi", "peer", open_mpi({}), "openmpi", "openmpi"),
+        Contender("openmpi-ucx", "peer", open_mpi(ucx), "openmpi", "ucx", networked=False),
+        Contender("ucc", "peer", open_mpi(ucc), "openmpi", "ucc", proof="creating ucc_team"),
+        Contender("mpich", "peer", partial(mpi, "mpich", mpich, None), "mpich", "mpich"),
+        Contender("impi", "peer", partial(mpi, "impi", intel, None), "impi", "impi_rt", networked=False),
     ]
 
 
