@@ -189,9 +189,11 @@ static void a_refusal_shows_in_a_later_call(member *me)
     for (int root = 2; root > 0; root--) {
         int value = 0;
         tutti_comm *copy = copy_of(me->comm);
-        CHECK_STATUS(tutti_broadcast(copy, &value, me->rank == 2 ? NULL : &value, 1, TUTTI_I32, 0, NULL),
-                     me->rank == 2 ? TUTTI_INVALID_ARGUMENT : TUTTI_OK);
+        if (me->rank != 2)
+            CHECK_OK(tutti_broadcast(copy, &value, &value, 1, TUTTI_I32, 0, NULL));
         world_meet(me);
+        if (me->rank == 2)
+            CHECK_REFUSED(tutti_broadcast(copy, &value, NULL, 1, TUTTI_I32, 0, NULL), "dst");
         tutti_status status = tutti_broadcast(copy, &value, &value, 1, TUTTI_I32, root, NULL);
         if (me->rank == 3 - root)
             CHECK_STATUS(status, TUTTI_MISMATCH, "broadcast #1", "rank 2 passed a bad argument");
