@@ -163,6 +163,20 @@ static tutti_status finish_shrink(task *t, const agreement_result *result)
     return status;
 }
 
+/* Only a rank that shrinks makes an offer. */
+static tutti_status check_purpose(const agreement_result *result)
+{
+    for (int i = 1; i < result->survivor_count; i++) {
+        if (!result->offers[i] == !result->offers[0])
+            continue;
+        int agrees = result->survivors[result->offers[i] ? 0 : i];
+        int shrinks = result->survivors[result->offers[i] ? i : 0];
+        fail_rank(TUTTI_MISMATCH, agrees, "rank %d called agree, but rank %d called shrink", agrees, shrinks);
+        return failure_blame(shrinks);
+    }
+    return TUTTI_OK;
+}
+
 static void end_agreement(task *t)
 {
     failure reason = *failure_last();
@@ -181,7 +195,9 @@ static progress advance_agreement(task *t)
         return PROGRESS_NONE;
     if (status == TUTTI_PENDING)
         status = fail_rank(TUTTI_ABORTED, comm->rank, "rank %d was interrupted", comm->rank);
-    else if (status == TUTTI_OK && t->life.out)
+    else if (status == TUTTI_OK)
+        status = check_purpose(&result);
+    if (status == TUTTI_OK && t->life.out)
         status = finish_shrink(t, &result);
     else if (status == TUTTI_OK)
         *t->life.value = result.least_value;
@@ -202,7 +218,7 @@ static progress start_agreement(task *t)
                              .exclude = t->storage,
                              .exclude_count = t->life.exclude_count,
                              .value = t->life.value ? *t->life.value : INT64_MAX};
-    if (reserve_offer(comm, &input.offer) != TUTTI_OK ||
+    if ((t->life.out && reserve_offer(comm, &input.offer) != TUTTI_OK) ||
         agreement_start(comm->endpoint->assembly, &input, &t->life.agreement) != TUTTI_OK)
         return PROGRESS_FAILED;
     return advance_agreement(t);

@@ -189,6 +189,18 @@ static void destroy_does_not_wait_for_an_excluded_rank(member *me)
     free(data);
 }
 
+static void agree_does_not_pass_for_shrink(member *me)
+{
+    tutti_comm *survivors = NULL;
+    int64_t value = 7;
+    CHECK_STATUS(me->rank == 1 ? tutti_comm_agree(me->comm, &value) : tutti_comm_shrink(me->comm, NULL, 0, &survivors),
+                 TUTTI_MISMATCH, "rank 1 called agree", "called shrink");
+    CHECK(blames(1) && !survivors && value == 7);
+    CHECK_OK(tutti_comm_shrink(me->comm, NULL, 0, &survivors));
+    oracle_probe(survivors, me->rank, me->size);
+    CHECK_OK(tutti_comm_destroy(survivors));
+}
+
 static const world worlds[] = {
     PLOT("one dies", 5, APART, .killed = RANK(2)),
     PLOT("the id's creator dies", 4, APART, .killed = RANK(0)),
@@ -208,6 +220,7 @@ static const world worlds[] = {
     WORLD(survivors_agree_on_the_least_value, 5, APART),
     WORLD(a_shrink_that_a_rank_never_joins_times_out, 2, PROCESSES, .unjoined = true),
     WORLD(destroy_does_not_wait_for_an_excluded_rank, 3, TCP | SPREAD),
+    WORLD(agree_does_not_pass_for_shrink, 3, MIXED | TCP),
 };
 
 SUITE_MAIN(worlds)
