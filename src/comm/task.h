@@ -33,6 +33,7 @@ typedef struct {
     int64_t timeout_ms;
     int64_t doubted_ns; /* since when `doubted_rank` is known to have left, or to be in another call; or 0 */
     int doubted_rank;
+    int left_count; /* in a receive from anyone: the ranks after this one that are known to have left */
     bool warned;
 } stall;
 

@@ -56,6 +56,11 @@ static tutti_status compare_last(const tutti_comm *comm, int rank, sighting seen
     return compare(comm, &mine, rank, &seen);
 }
 
+static bool has_left(const sighting *seen)
+{
+    return seen && seen->presence >= PRESENCE_LEFT;
+}
+
 static bool has_exited(const tutti_comm *comm, int rank)
 {
     return job_fate(comm->endpoint->job, comm->members[rank]) == FATE_LEFT;
@@ -112,7 +117,7 @@ static tutti_status check_host(const task *t, const signature *sig)
 static tutti_status check_gone(task *t, int rank, const sighting *seen, int64_t now_ns)
 {
     tutti_comm *comm = t->comm;
-    bool left = has_exited(comm, rank) || (seen && seen->presence >= PRESENCE_LEFT);
+    bool left = has_exited(comm, rank) || has_left(seen);
     if (!left && post_check(comm_post(comm), comm->members[rank]) == TUTTI_OK)
         return TUTTI_OK;
     if (doubted_for_ns(&t->stall, rank, now_ns) < (comm->entry_of[rank] < 0 ? TRANSIT_NS : GRACE_NS))
@@ -121,18 +126,6 @@ static tutti_status check_gone(task *t, int rank, const sighting *seen, int64_t 
         return fail_left(comm, rank, seen);
     failure_prefix("cannot reach %s", comm_describe_rank(comm, rank).text);
     return failure_blame(rank);
-}
-
-/* For a receive from anyone: a rank that may still send, or else one that has left. */
-static int any_sender(const tutti_comm *comm)
-{
-    for (int rank = 0; rank < comm->size; rank++) {
-        int index = comm->entry_of[rank];
-        bool left = has_exited(comm, rank) || (index >= 0 && comm->ledger->entries[index].presence >= PRESENCE_LEFT);
-        if (rank != comm->rank && !left)
-            return -1;
-    }
-    return comm->size > 1 ? (comm->rank + 1) % comm->size : -1;
 }
 
 static suspect find_suspect(const tutti_comm *comm, int rank, const sighting *seen)
@@ -187,6 +180,27 @@ static int64_t question_interval_ns(const task *t, int64_t now_ns)
     return (int64_t)size_min(size_clamp(stalled_ns / 8, FIRST_QUESTION_NS, LAST_QUESTION_NS), due_ns / 16);
 }
 
+/* What is known of `rank` and its call `number`, in `room`; or null. */
+static const sighting *look_at(const task *t, int rank, uint64_t number, int64_t now_ns, sighting *room)
+{
+    int64_t interval_ns = question_interval_ns(t, now_ns);
+    bool looks = t->comm->entry_of[rank] >= 0 || now_ns - t->stall.since_ns >= interval_ns;
+    return looks && control_sight(t->comm, rank, number, interval_ns, room) ? room : NULL;
+}
+
+/* For a receive from anyone: -1 while a rank may still send, or else one that has left. It asks one rank at a time. */
+static int any_sender(task *t, int64_t now_ns)
+{
+    const tutti_comm *comm = t->comm;
+    for (int *left_count = &t->stall.left_count; *left_count < comm->size - 1; ++*left_count) {
+        int rank = (comm->rank + 1 + *left_count) % comm->size;
+        sighting room;
+        if (!has_exited(comm, rank) && !has_left(look_at(t, rank, 0, now_ns, &room)))
+            return -1;
+    }
+    return comm->size > 1 ? (comm->rank + 1) % comm->size : -1;
+}
+
 tutti_status watch_wait(task *t, awaited what, int64_t now_ns)
 {
     tutti_comm *comm = t->comm;
@@ -197,14 +211,11 @@ tutti_status watch_wait(task *t, awaited what, int64_t now_ns)
     if (what.sig)
         TRY(check_host(t, what.sig));
 
-    int rank = what.rank < 0 && t->kind->is_message ? any_sender(comm) : what.rank;
+    int rank = what.rank < 0 && t->kind->is_message ? any_sender(t, now_ns) : what.rank;
     suspect late = {.rank = rank};
     if (rank >= 0) {
-        int64_t interval_ns = question_interval_ns(t, now_ns);
-        bool looks = comm->entry_of[rank] >= 0 || now_ns - s->since_ns >= interval_ns;
-        sighting sighted;
-        const sighting *seen =
-            looks && control_sight(comm, rank, what.sig ? t->number : 0, interval_ns, &sighted) ? &sighted : NULL;
+        sighting room;
+        const sighting *seen = look_at(t, rank, what.sig ? t->number : 0, now_ns, &room);
         if (seen && what.sig)
             TRY(seen->asked.number ? compare(comm, what.sig, rank, seen) : compare_last(comm, rank, *seen));
         if (seen && what.sig && comm->team && seen->finished >= t->number)

@@ -236,6 +236,16 @@ static void messages_for_a_destroyed_communicator_are_not_held(member *me)
     free(src);
 }
 
+static void a_receive_from_anyone_fails_once_all_have_left(member *me)
+{
+    tutti_comm *copy = copy_of(me->comm);
+    if (me->rank == 1)
+        CHECK_STATUS(tutti_recv(copy, NULL, 0, TUTTI_U8, TUTTI_ANY_SOURCE, 0, NULL, NULL), TUTTI_RANK_FAILED,
+                     "has left");
+    CHECK_OK(tutti_comm_destroy(copy));
+    CHECK_OK(tutti_barrier(me->comm, NULL));
+}
+
 static const world worlds[] = {
     WORLD(every_size_goes_round, 1, THREADS | TCP | UCX),
     WORLD(every_size_goes_round, 3, THREADS | PROCESSES | TCP | UCX | HALVES),
@@ -251,6 +261,7 @@ static const world worlds[] = {
     WORLD(destroy_turns_away_what_it_will_not_receive, 1, THREADS),
     WORLD(destroy_turns_away_what_it_will_not_receive, 3, MIXED | TCP | UCX | HALVES),
     WORLD(messages_for_a_destroyed_communicator_are_not_held, 2, PROCESSES),
+    WORLD(a_receive_from_anyone_fails_once_all_have_left, 4, MIXED | TCP | HALVES),
 };
 
 SUITE_MAIN(worlds)
