@@ -42,8 +42,30 @@ static allocation *find(const void *address)
     return found ? *found : NULL;
 }
 
+static void lock_for_fork(void)
+{
+    pthread_rwlock_wrlock(&lock);
+}
+
+static void unlock_in_parent(void)
+{
+    pthread_rwlock_unlock(&lock);
+}
+
+static void unlock_in_child(void)
+{
+    pthread_rwlock_init(&lock, NULL);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(lock_for_fork, unlock_in_parent, unlock_in_child);
+}
+
 static tutti_status remember(allocation made)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     allocation *kept = malloc(sizeof *kept);
     if (!kept)
         return fail_memory();

@@ -3,8 +3,10 @@
 #include "support/process.h"
 #include "support/suite.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -204,6 +206,35 @@ static void a_child_can_make_its_own_world(member *me)
     oracle_probe(me->comm, me->rank, me->size);
 }
 
+static atomic_bool heap_is_busy;
+
+static void *keep_the_heap_busy(void *unknown)
+{
+    while (heap_is_busy)
+        CHECK_REFUSED(tutti_free(unknown), "tutti_alloc");
+    return NULL;
+}
+
+static void a_child_can_free_while_its_parent_uses_the_heap(member *me)
+{
+    void *memory;
+    pthread_t thread;
+    CHECK_OK(tutti_alloc(me->comm, 1, &memory));
+    heap_is_busy = true;
+    CHECK_EQUAL(pthread_create(&thread, NULL, keep_the_heap_busy, me), 0);
+    for (int i = 0, status; i < SCALED(200); i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(SOON_MS / 1000);
+            _exit(tutti_free(memory));
+        }
+        CHECK(waitpid(child, &status, 0) == child && status == 0);
+    }
+    heap_is_busy = false;
+    pthread_join(thread, NULL);
+    CHECK_OK(tutti_free(memory));
+}
+
 #define SOME (PROCESSES | TCP | HALVES)
 
 static const world worlds[] = {
@@ -216,6 +247,7 @@ static const world worlds[] = {
     WORLD(fork_during_traffic, 3, SOME),
     WORLD(a_child_does_not_hide_its_parents_death, 3, APART),
     WORLD(a_child_can_make_its_own_world, 2, PROCESSES | TCP),
+    WORLD(a_child_can_free_while_its_parent_uses_the_heap, 1, PROCESSES),
 };
 
 SUITE_MAIN(worlds)
