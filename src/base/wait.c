@@ -8,9 +8,8 @@
  * for about a millisecond, since waking costs tens of microseconds; without one it must not burn a CPU quota. */
 enum { YIELDS = 4000, CROWDED_YIELDS = 300 };
 
-/* Beside busy programs each yield takes a time slice, and nobody looks into a delay before the yields are over. */
+/* Among many ranks each yield takes long, and nobody looks into a delay before the yields are over. */
 #define YIELDING_NS (10 * MILLISECOND_NS)
-enum { YIELDS_PER_CLOCK = 4 };
 
 #define SHORTEST_SLEEP_NS (100 * MICROSECOND_NS)
 #define LONGEST_SLEEP_NS (25 * MILLISECOND_NS)
@@ -27,7 +26,7 @@ static _Thread_local struct {
 
 wait_stage waiter_yield(waiter *w)
 {
-    if (w->yields >= (w->crowded ? CROWDED_YIELDS : YIELDS))
+    if (w->yields >= (w->crowded ? CROWDED_YIELDS : YIELDS) || w->yielding_ns >= YIELDING_NS)
         return WAIT_TIRED;
     int64_t before_ns = clock_now_ns();
     if (before_ns < shun.until_ns)
@@ -35,6 +34,7 @@ wait_stage waiter_yield(waiter *w)
     w->yields++;
     sched_yield();
     int64_t after_ns = clock_now_ns();
+    w->yielding_ns += after_ns - before_ns;
     if (unlikely(after_ns - before_ns > SLOW_YIELD_NS)) {
         bool again = before_ns - shun.until_ns < SLOW_YIELD_NS;
         shun.duration_ns =

@@ -18,9 +18,9 @@ typedef enum {
 } wait_stage;
 
 typedef struct {
-    int spins;  /* that are left */
-    int yields; /* that were made */
-    int64_t yielding_ns;
+    int spins;           /* that are left */
+    int yields;          /* that were made */
+    int64_t yielding_ns; /* that they took */
     bool crowded;
     bool restless; /* it yields where it would sleep */
     bool allowed;
