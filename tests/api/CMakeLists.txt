@@ -9,6 +9,10 @@ foreach(source ${sources})
     if(NOT name MATCHES "_(alone|scale)$")
         add_world_test(${name} ucx ${name})
         add_world_test(${name} hosts ${name})
+        # Sanitizers meet UCX and separate hosts in the programs that use them hardest.
+        if(NOT name MATCHES "_(oracle|messages|death)$")
+            set_tests_properties(${name}.ucx ${name}.hosts PROPERTIES LABELS plain-only)
+        endif()
     endif()
 endforeach()
 

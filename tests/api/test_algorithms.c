@@ -101,7 +101,8 @@ static void rules_pick_by_collective_and_size(member *me)
 
 int main(int argc, char **argv)
 {
-    /* Where a host's algorithms and the schedules are tried. Climbing differs from flat only above 8 ranks. */
+    /* Where a host's algorithms and the schedules are tried. Climbing differs from flat only above 8 ranks.
+     * Sanitizers take 5 and 9 ranks. */
     static const struct {
         int size;
         unsigned in_host;
@@ -126,7 +127,8 @@ int main(int argc, char **argv)
     size_t count = 3;
     for (size_t i = 0; i < COUNT_OF(places); i++)
         for (const algorithm *a = algorithms; a < algorithms + COUNT_OF(algorithms); a++)
-            if (places[i].size > 8 || strcmp(a->name, "climb") != 0)
+            if ((places[i].size > 8 || strcmp(a->name, "climb") != 0) &&
+                (!SANITIZED || places[i].size == 5 || places[i].size == 9))
                 worlds[count++] =
                     (world)WORLD(forced, places[i].size, a->in_host ? places[i].in_host : places[i].schedules,
                                  .argument = a, .tune = a->name);

@@ -1,6 +1,7 @@
 #include "support/suite.h"
 
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -61,21 +62,22 @@ static void run_world(void **state)
 int suite_run(int argc, char **argv, const world *worlds, size_t count)
 {
     unsigned wanted = suite_venues(argc > 1 ? argv[1] : "local");
-    if (argc > 2)
-        cmocka_set_test_filter(argv[2]);
+    const char *pattern = argc > 2 ? argv[2] : "*";
 
     static test tests[512];
     static struct CMUnitTest units[COUNT_OF(tests)];
     size_t made = 0;
     for (const world *w = worlds; w < worlds + count; w++)
-        for (unsigned rest = w->venues & wanted; rest; rest &= rest - 1, made++) {
+        for (unsigned rest = w->venues & wanted; rest; rest &= rest - 1) {
             CHECK(made < COUNT_OF(tests));
             test *t = &tests[made];
             *t = (test){.world = w, .where = rest & -rest};
             snprintf(t->name, sizeof t->name, "%s%s%s: %d, %s", w->name, w->tune ? " " : "", w->tune ? w->tune : "",
                      w->size, venue_name(t->where));
-            units[made] = (struct CMUnitTest){.name = t->name, .test_func = run_world, .initial_state = t};
+            if (fnmatch(pattern, t->name, 0) == 0)
+                units[made++] = (struct CMUnitTest){.name = t->name, .test_func = run_world, .initial_state = t};
         }
-    CHECK(made > 0);
+    if (!made)
+        FAIL("no test matches %s", pattern);
     return _cmocka_run_group_tests(basename(argv[0]), units, made, NULL, NULL) != 0;
 }

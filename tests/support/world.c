@@ -34,6 +34,13 @@ static struct {
     } notes[WORLD_NOTES];
 } * board;
 
+/* UCX's hooks on memory calls crash ThreadSanitizer as a thread ends. */
+#if SANITIZED
+#define UCX_HOOKS " UCX_MEM_EVENTS=no"
+#else
+#define UCX_HOOKS ""
+#endif
+
 static const struct {
     const char *name;
     int threads; /* of a process */
@@ -44,7 +51,7 @@ static const struct {
     {"processes", 1, "TUTTI_INTERFACE=lo"},
     {"mixed", 2, "TUTTI_INTERFACE=lo TUTTI_TRANSPORT=shm"},
     {"tcp", 1, "TUTTI_INTERFACE=lo TUTTI_TRANSPORT=tcp"},
-    {"ucx", 1, "TUTTI_INTERFACE=lo TUTTI_TRANSPORT=ucx UCX_TLS=tcp UCX_NET_DEVICES=lo"},
+    {"ucx", 1, "TUTTI_INTERFACE=lo TUTTI_TRANSPORT=ucx UCX_TLS=tcp UCX_NET_DEVICES=lo" UCX_HOOKS},
     {"halves", 1, ""},
     {"round-robin", 1, ""},
     {"spread", 1, ""},
