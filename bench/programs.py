@@ -54,7 +54,7 @@ def hpcc(ranks: int, folder: Path) -> list[Program]:
     subprocess.run([ROOT / "scripts/clients.sh", "debian"], check=True)
     usr = ROOT / "build/clients/debian/usr"
     example = (usr / "share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    for name, value in (("Ns", 2000), ("Ps", 1), ("Qs", ranks)):
+    for name, value in (("Ns", 1000), ("Ps", 1), ("Qs", ranks)):
         example = re.sub(rf"^\d+(?= +{name}$)", str(value), example, flags=re.MULTILINE)
     (folder / "hpccinf.txt").write_text(example)
 
