@@ -19,7 +19,7 @@ from typing import TypeVar
 from . import contenders, grid, network
 from .contenders import ROOT, Contender
 from .grid import Cell, Layout
-from .job import BenchError
+from .job import BenchError, run_command
 from .measure import Effort, Field, Row
 from .report import Report
 
@@ -188,9 +188,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (BenchError, subprocess.CalledProcessError, OSError) as failure:
-        sys.exit(f"bench: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_command(main)

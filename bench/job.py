@@ -5,8 +5,10 @@ import select
 import signal
 import struct
 import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
@@ -25,6 +27,15 @@ class BenchError(Exception):
 
 class TooSlowError(BenchError):
     pass
+
+
+def run_command(main: Callable[[], None]) -> None:
+    try:
+        main()
+    except (BenchError, subprocess.CalledProcessError, OSError) as failure:
+        sys.exit(f"bench: {failure}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 @dataclass(frozen=True)

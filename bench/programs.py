@@ -14,7 +14,7 @@ from statistics import geometric_mean, median
 
 from . import contenders, grid, network
 from .contenders import ROOT, Command, Launch, peer, with_env
-from .job import BenchError
+from .job import BenchError, run_command
 
 Times = dict[tuple[str, int], float]  # microseconds, by name and bytes
 
@@ -136,9 +136,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (BenchError, subprocess.CalledProcessError, OSError) as failure:
-        sys.exit(f"bench: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_command(main)
