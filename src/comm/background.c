@@ -10,7 +10,7 @@
 enum { TICKS = 100 };
 
 /* While it sleeps on one lane's bell, the others wait this long at most. */
-#define NAP_NS (5 * MILLISECOND_NS)
+#define NAP_NS (10 * MILLISECOND_NS)
 
 static struct {
     pthread_mutex_t lock;
