@@ -39,6 +39,11 @@ static tutti_status establish(const tutti_comm *parent, const card *cards, comm_
 }
 
 /* The task's number and colour tell it from the parent's other offspring. A shrink has no colour. */
+static uint64_t context_of(const task *t)
+{
+    return comm_context(digest_add(digest_add(t->comm->context, t->number), (uint64_t)t->life.color));
+}
+
 static tutti_status beget(const task *t, const card *cards, int size)
 {
     const tutti_comm *parent = t->comm;
@@ -49,8 +54,7 @@ static tutti_status beget(const task *t, const card *cards, int size)
     comm_options options = parent->options;
     int kept = (int)(sizeof options.name - 1 - strlen(suffix));
     snprintf(options.name, sizeof options.name, "%.*s%s", kept, parent->options.name, suffix);
-    uint64_t context = comm_context(digest_add(digest_add(parent->context, t->number), (uint64_t)color));
-    comm_layout layout = {.endpoint = parent->endpoint, .context = context, .size = size};
+    comm_layout layout = {.endpoint = parent->endpoint, .context = context_of(t), .size = size};
     tutti_comm *comm = NULL;
     tutti_status status = comm_create(&options, &comm);
     if (status == TUTTI_OK)
@@ -103,6 +107,9 @@ static progress advance_split(task *t)
 
 static void cancel_split(task *t)
 {
+    /* The split may have succeeded on others of this colour, who must not wait for this rank in their part. */
+    if (t->life.color != TUTTI_NO_COLOR)
+        endpoint_bury(t->comm->endpoint, context_of(t), 0);
     collective_kind.cancel(t);
 }
 

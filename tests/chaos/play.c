@@ -2,6 +2,7 @@
 #include "chaos/chaos.h"
 #include "support/oracle.h"
 #include "support/process.h"
+#include "support/suite.h"
 
 #include <unistd.h>
 
@@ -22,6 +23,15 @@ static bool is_cut_off(const life *l, int rank)
     return note_is_written(NOTE_CUT_HOST) && venue_host(l->me->venue, rank, l->me->size) == note_await(NOTE_CUT_HOST);
 }
 
+/* A split can fail on some ranks alone. To the rest of their part, which may hold no dead rank, they have left. */
+static bool missed_the_split(const life *l, int rank)
+{
+    int note = note_of(NOTE_SPLIT_FAILED, l->generation, rank);
+    for (int64_t deadline = now_ms() + SOON_MS; !note_is_written(note) && now_ms() < deadline;)
+        sleep_ms(1);
+    return note_is_written(note) || world_was_killed(rank);
+}
+
 /* Rank r of the failed communicator is rank `first + r * stride` of this generation. */
 static void check_failure(const life *l, tutti_status status, int first, int stride)
 {
@@ -33,7 +43,8 @@ static void check_failure(const life *l, tutti_status status, int first, int str
         for (int rank = 0; rank < l->me->size; rank++) {
             int note = note_of(NOTE_RANK, l->generation, rank);
             if (note_is_written(note) && note_await(note) == first + blamed[i] * stride && !world_was_killed(rank) &&
-                !note_is_written(note_of(NOTE_ENDED, 0, rank)) && is_cut_off(l, rank) == is_cut_off(l, l->me->rank))
+                !note_is_written(note_of(NOTE_ENDED, 0, rank)) && is_cut_off(l, rank) == is_cut_off(l, l->me->rank) &&
+                (stride == 1 || !missed_the_split(l, rank)))
                 FAIL("the blame falls on first rank %d, which is well: %s", rank, tutti_last_error());
         }
 }
@@ -57,6 +68,8 @@ static tutti_status run_step(const life *l, uint64_t random, bool *over)
     case 0:
         doing("splitting");
         status = tutti_comm_split(comm, color, 0, &part);
+        if (status != TUTTI_OK)
+            jot(l, NOTE_SPLIT_FAILED, 1);
         break;
     case 1:
         doing("asking whether the round is over");
