@@ -342,19 +342,8 @@ static tutti_status run_chunks(runner *r, bool *moved)
     return TUTTI_OK;
 }
 
-/* A rank's block for itself travels in no message, which would have compared its two counts. */
-static tutti_status check_own_block(const call *c, int rank)
-{
-    if (c->sig.form != FORM_V || c->fold || !(c->src_blocks || c->dst_blocks))
-        return TUTTI_OK;
-    size_t sent = call_src_block(c, rank).count;
-    size_t expected = call_dst_block(c, rank).count;
-    return sent == expected ? TUTTI_OK : signature_fail_count(&c->sig, rank, sent, rank, expected);
-}
-
 tutti_status runner_start(runner *r, const call *c, tally *counted, algorithm *chosen)
 {
-    TRY(check_own_block(c, r->planner.rank));
     TRY(planner_plan(&r->planner, c, &r->plan));
     *chosen = r->plan->recipe.algorithm;
     r->call = c;

@@ -41,7 +41,9 @@ expect 0 env TUTTI_TRANSPORT=tcp tutti run -np 1 -- printenv TUTTI_TRANSPORT
 sorted_output_is tcp
 expect 0 tutti run -n 3 sh -c 'echo "$TUTTI_RANK read $(cat)."' <<<hello
 sorted_output_is '0 read hello.' '1 read .' '2 read .'
-inherited='grep -E "^Sig(Blk|Ign)" /proc/self/status; ulimit -n; ls /proc/self/fd'
+# Signals from 32 up are the C library's own, which it changes when it starts a thread.
+inherited='grep -E "^Sig(Blk|Ign)" /proc/self/status | while read -r name mask; do
+    echo "$name $((0x$mask & 0x7fffffff))"; done; ulimit -n; ls /proc/self/fd'
 (
     ulimit -Sn 200
     expect 0 sh -c "$inherited"
