@@ -16,7 +16,8 @@ FLAGS_release := -DTUTTI_LTO=ON
 FLAGS_test := $(STRICT) $(FLAGS_release)
 FLAGS_address := $(STRICT) -DTUTTI_SANITIZE=address,undefined
 FLAGS_thread := $(STRICT) -DTUTTI_SANITIZE=thread
-CTEST = TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
+# LeakSanitizer misjudges the thread-local blocks of a library that was loaded late, such as UCX, and crashes.
+CTEST = ASAN_OPTIONS=intercept_tls_get_addr=0 TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
 .PHONY: all demo test test-plain chaos bench bench-mpi mpis install lint clean $(SANITIZED:%=test-%)
