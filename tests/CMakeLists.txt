@@ -7,6 +7,11 @@ function(add_world_test name place program)
     endif()
     add_test(NAME ${name}.${place} COMMAND ${launcher} $<TARGET_FILE:${program}> ${place} ${ARGN})
     set_tests_properties(${name}.${place} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+    if(place STREQUAL ucx)
+        # The TCP transport of Debian 12's UCX 1.13 asserts when a peer leaves while connecting: prefer conda-forge's.
+        set_tests_properties(${name}.${place} PROPERTIES ENVIRONMENT_MODIFICATION
+                             LD_LIBRARY_PATH=path_list_prepend:${PROJECT_SOURCE_DIR}/build/peers/openmpi/lib)
+    endif()
 endfunction()
 
 # Each file in unit/ is a program that tests one floor through its inner headers.

@@ -92,7 +92,7 @@ static void post_inbox(ucx_wire *w, inbox *in)
         settle(w, &in->request);
 }
 
-/* Reads what has come of the peer's greeting, and connects once it is whole. */
+/* Reads what has come of the peer's greeting, and connects once it is whole, unless the peer has closed since. */
 static bool is_connected(ucx_wire *w)
 {
     _Static_assert(offsetof(ucx_wire, peer_address) == offsetof(ucx_wire, peer) + sizeof(greeting), "read as one");
@@ -103,6 +103,9 @@ static bool is_connected(ucx_wire *w)
     w->broken = got == 0 || (got < 0 && errno != EAGAIN);
     w->greeted_bytes += got > 0 ? (size_t)got : 0;
     if (w->greeted_bytes < sizeof w->peer || w->greeted_bytes - sizeof w->peer < w->peer.address_bytes)
+        return false;
+    w->broken |= recv(w->fd, &(char){0}, 1, MSG_PEEK) == 0;
+    if (w->broken)
         return false;
     ucp_ep_params_t params = {
         .field_mask =
@@ -141,7 +144,6 @@ static ssize_t ucx_read(wire *base, void *data, size_t bytes)
 {
     ucx_wire *w = (ucx_wire *)base;
     inbox *in = &w->inboxes[w->current];
-    is_connected(w);
     if (in->request) {
         ucs_status_t status = ucx.ucp_tag_recv_request_test(in->request, &in->info);
         if (status != UCS_OK)
