@@ -20,6 +20,12 @@ const char *__asan_default_options(void) /* NOLINT(bugprone-reserved-identifier,
     return "allocator_may_return_null=1";
 }
 
+/* UCX keeps a few bytes of its own for each connection that its peer ended. */
+const char *__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier,cert-dcl*) */
+{
+    return "leak:libucs.so";
+}
+
 static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS};
 static struct sigaction first_actions[COUNT_OF(faults)];
 static int first_sockets;
