@@ -55,5 +55,5 @@ shows 'TUTTI_TRACE: cannot write /dev/null/below/.*: Not a directory'
 # The manual has every setting that the library has.
 expect 0 tutti info
 grep -oE 'TUTTI_[A-Z_]+=' output | tr -d = | sort -u >known
-grep -oE '^\| `TUTTI_[A-Z_]+`' "$SOURCE/docs/settings.md" | tr -d '|` ' | sort >documented
+grep -oE '^\| .TUTTI_[A-Z_]+' "$SOURCE/docs/settings.md" | cut -c4- | sort >documented
 diff known documented || fail "docs/settings.md lists other settings than tutti info"
