@@ -14,4 +14,4 @@ typedef struct {
     size_t link_bytes; /* on the busiest link, in its busier direction */
 } verdict;
 
-verdict check(scene *s, const recipe *r, const check_options *options);
+verdict check(scene *s, const recipe *how, const check_options *options);

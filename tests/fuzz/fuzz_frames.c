@@ -57,8 +57,8 @@ static void take_back(mailroom *room, channel *c, letter *l)
 
 static void post_letter(mailroom *room, channel *c, letter *l, uint8_t choice, size_t bytes)
 {
-    *l = (letter){.tag = choice & 1, .peer = choice & 2 ? POST_ANY_PEER : 0, .data = calloc(bytes + !bytes, 1)};
-    l->bytes = bytes;
+    *l = (letter){.tag = choice & 1, .peer = choice & 2 ? POST_ANY_PEER : 0, .bytes = bytes};
+    l->data = calloc(bytes + !bytes, 1);
     parcel *waiting = channel_find(c, l);
     if (choice & 4) {
         l->peer = 0;
