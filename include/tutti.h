@@ -50,6 +50,32 @@ const char *tutti_last_error(void);
 /* Stores up to `capacity` of the ranks that this thread's last failure blames, and returns how many it stored. */
 int tutti_last_error_ranks(int capacity, int *ranks);
 
+/* ---- Kinds of memory ----
+ *
+ * A call on CUDA buffers is ordered on a stream: it follows the work that was queued there before the call, and once it
+ * has finished, which is before the device has, work that is queued there follows it. Other streams and the host must
+ * wait for the stream before they use or free its buffers. A stream is a cudaStream_t or a CUstream; null is the
+ * default stream of the buffers' device. A call whose buffers are all host memory ignores its stream.
+ * Ranks need not agree on the kind, and a rank's `src` and `dst` may differ in kind under TUTTI_MEMORY_DETECT. */
+
+typedef enum {
+    TUTTI_MEMORY_DEFAULT, /* the communicator's kind; where there is none to take, host */
+    TUTTI_MEMORY_HOST,    /* never touches CUDA */
+    TUTTI_MEMORY_CUDA,    /* device, managed or pinned memory */
+    TUTTI_MEMORY_DETECT,  /* asks the driver, if the program has started it; pinned memory is CUDA's beside a stream */
+} tutti_memory;
+
+/* TUTTI_MEMORY_CUDA for device and managed memory, else TUTTI_MEMORY_HOST. Never loads or starts the driver. */
+tutti_memory tutti_memory_of(const void *pointer);
+
+/* Memory that is not zeroed. CUDA's lies on this thread's current device, or else on device 0, and is
+ * TUTTI_UNSUPPORTED where there is no driver or no device. TUTTI_MEMORY_DETECT then gives host memory. */
+tutti_status tutti_memory_alloc(tutti_memory kind, size_t bytes, void **memory);
+tutti_status tutti_memory_free(void *memory);
+
+/* Copies between any two kinds, after the work on `stream`, and waits until the bytes have arrived. */
+tutti_status tutti_memory_copy(const void *src, void *dst, size_t bytes, void *stream);
+
 /* ---- Types and operators ---- */
 
 typedef enum {
@@ -124,6 +150,11 @@ bool tutti_op_accepts(tutti_op op, tutti_type type);
 tutti_status tutti_fold(const void *src, size_t src_count, size_t src_offset, void *dst, size_t dst_count,
                         size_t dst_offset, size_t count, tutti_type type, tutti_op op);
 
+/* The same for buffers of any kind, ordered on `stream`. */
+tutti_status tutti_fold_on(const void *src, size_t src_count, size_t src_offset, void *dst, size_t dst_count,
+                           size_t dst_offset, size_t count, tutti_type type, tutti_op op, tutti_memory memory,
+                           void *stream);
+
 /* ---- Communicators ---- */
 
 typedef struct tutti_comm tutti_comm;
@@ -152,11 +183,12 @@ typedef struct {
     bool (*idle)(void *context);
     void *idle_context;
     uint64_t flags;
+    tutti_memory memory; /* of the buffers of calls whose request names no kind; host */
 } tutti_options;
 
 #define TUTTI_OPTIONS_INIT                                                                                             \
     {                                                                                                                  \
-        sizeof(tutti_options), NULL, 0, NULL, NULL, NULL, 0                                                            \
+        sizeof(tutti_options), NULL, 0, NULL, NULL, NULL, 0, TUTTI_MEMORY_DEFAULT                                      \
     }
 
 /* An id serves one join. Its creator need not be a rank, but must live until all ranks have joined. */
@@ -242,17 +274,22 @@ typedef struct {
      * It may start other requests, but must not block, nor use its own request. */
     void (*callback)(tutti_status status, void *context);
     void *callback_context;
+    tutti_memory memory; /* of its calls' buffers; the communicator's */
+    void *stream;        /* that orders its calls on CUDA buffers; the default stream */
 } tutti_request_options;
 
 #define TUTTI_REQUEST_OPTIONS_INIT                                                                                     \
     {                                                                                                                  \
-        sizeof(tutti_request_options), TUTTI_NONBLOCKING, 0, NULL, NULL                                                \
+        sizeof(tutti_request_options), TUTTI_NONBLOCKING, 0, NULL, NULL, TUTTI_MEMORY_DEFAULT, NULL                    \
     }
 
 /* A request carries one call or group at a time, and can carry another once that has finished. It takes calls on
  * `comm` alone or, if that is null, on any communicator. One thread uses it at a time. */
 tutti_status tutti_request_create(tutti_comm *comm, const tutti_request_options *options, tutti_request **request);
 tutti_status tutti_request_start(tutti_request *request);
+
+/* Replaces the kind and the stream of a request that is not running, also for what it has recorded. */
+tutti_status tutti_request_set_stream(tutti_request *request, tutti_memory memory, void *stream);
 
 /* These three return the call's status once it has finished, and TUTTI_OK for an unused request.
  * TUTTI_PENDING leaves it running. A call also finishes in the background when nobody tests or waits. */
@@ -265,7 +302,8 @@ tutti_status tutti_request_destroy(tutti_request *request);
 
 /* Calls between start and end, on any communicators, start together at the outermost end and advance together.
  * The end finishes when all have, with the first failure. A null request blocks. Groups belong to their thread.
- * A call that was refused inside the group is left out of it, and the end reports that too. */
+ * A call that was refused inside the group is left out of it, and the end reports that too.
+ * A call with a request of its own takes that one's kind of memory and stream, and the others take the end's. */
 tutti_status tutti_group_start(void);
 tutti_status tutti_group_end(tutti_request *request);
 

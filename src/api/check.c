@@ -33,3 +33,10 @@ tutti_status check_timeout(int64_t timeout_ms)
                     timeout_ms);
     return TUTTI_OK;
 }
+
+tutti_status check_memory(tutti_memory memory)
+{
+    if ((unsigned)memory > TUTTI_MEMORY_DETECT)
+        return fail(TUTTI_INVALID_ARGUMENT, "%d is not a kind of memory", (int)memory);
+    return memory == TUTTI_MEMORY_CUDA ? fail(TUTTI_UNSUPPORTED, "there is no CUDA driver") : TUTTI_OK;
+}

@@ -51,6 +51,7 @@ static ALWAYS_INLINE tutti_status check_buffer(const void *buffer, const char *n
 /* Copies as much of an options struct that begins with its size as this version knows, over `out`'s defaults. */
 tutti_status check_options(const void *given, const char *initializer, size_t bytes, void *out);
 tutti_status check_timeout(int64_t timeout_ms);
+tutti_status check_memory(tutti_memory memory);
 
 /* Finds a user's operator and checks it against `type`. */
 tutti_status check_user_op(const tutti_comm *comm, tutti_type type, tutti_op op, const fold **out);

@@ -9,6 +9,7 @@ static tutti_status configure(const tutti_options *given, settings *s, comm_opti
     tutti_options options = TUTTI_OPTIONS_INIT;
     TRY(check_options(given, "TUTTI_OPTIONS_INIT", sizeof options, &options));
     TRY(check_timeout(options.timeout_ms));
+    TRY(check_memory(options.memory));
     if (options.flags > TUTTI_RESTLESS)
         return fail(TUTTI_UNSUPPORTED, "the options set a flag that this library, version %s, lacks", tutti_version());
     TRY(settings_read(s));
@@ -16,7 +17,8 @@ static tutti_status configure(const tutti_options *given, settings *s, comm_opti
     *out = (comm_options){.timeout_ms = options.timeout_ms ? options.timeout_ms : s->timeout_ms,
                           .idle = options.idle,
                           .idle_context = options.idle_context,
-                          .restless = options.flags & TUTTI_RESTLESS};
+                          .restless = options.flags & TUTTI_RESTLESS,
+                          .memory = options.memory};
     snprintf(out->name, sizeof out->name, "%s", options.name ? options.name : "world");
     const char *rules = options.tune ? options.tune : s->tune;
     if (tune_parse(rules, &out->tune) != TUTTI_OK)

@@ -1,6 +1,6 @@
 /* Types, operators and the kernels, outside any communicator. */
 #include "fold/fold.h"
-#include "base/failure.h"
+#include "api/check.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -93,4 +93,13 @@ tutti_status tutti_fold(const void *src, size_t src_count, size_t src_offset, vo
     const fold *f = &fold_builtin[type][op];
     return fold_range(f, (const char *)src + src_offset * f->element_bytes, count,
                       (char *)dst + dst_offset * f->element_bytes);
+}
+
+tutti_status tutti_fold_on(const void *src, size_t src_count, size_t src_offset, void *dst, size_t dst_count,
+                           size_t dst_offset, size_t count, tutti_type type, tutti_op op, tutti_memory memory,
+                           void *stream)
+{
+    (void)stream;
+    TRY(check_memory(memory));
+    return tutti_fold(src, src_count, src_offset, dst, dst_count, dst_offset, count, type, op);
 }

@@ -14,6 +14,7 @@ tutti_status tutti_request_create(tutti_comm *comm, const tutti_request_options 
         TRY(check_comm(comm, "request"));
     TRY(check_options(options, "TUTTI_REQUEST_OPTIONS_INIT", sizeof chosen, &chosen));
     TRY(check_timeout(chosen.timeout_ms));
+    TRY(check_memory(chosen.memory));
     if ((unsigned)chosen.mode > TUTTI_BLOCKING)
         return fail(TUTTI_INVALID_ARGUMENT, "%d is not a mode of a request", (int)chosen.mode);
     tutti_request *r = malloc(sizeof *r);
@@ -29,6 +30,16 @@ tutti_status tutti_request_start(tutti_request *request)
 {
     if (check_given(request, "request") || submit_again(request))
         return submit_failure();
+    return TUTTI_OK;
+}
+
+tutti_status tutti_request_set_stream(tutti_request *request, tutti_memory memory, void *stream)
+{
+    TRY(check_given(request, "request"));
+    TRY(check_memory(memory));
+    TRY(request_check(request, NULL));
+    request->options.memory = memory;
+    request->options.stream = stream;
     return TUTTI_OK;
 }
 

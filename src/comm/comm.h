@@ -34,6 +34,7 @@ typedef struct {
     bool (*idle)(void *context);
     void *idle_context;
     bool restless;
+    tutti_memory memory;
     tune tune;
 } comm_options;
 
