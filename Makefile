@@ -14,8 +14,8 @@ SANITIZED := address thread
 STRICT := -DTUTTI_TESTS=ON -DTUTTI_WERROR=ON
 FLAGS_release := -DTUTTI_LTO=ON
 FLAGS_test := $(STRICT) $(FLAGS_release)
-FLAGS_address := $(STRICT) -DTUTTI_SANITIZE=address,undefined
-FLAGS_thread := $(STRICT) -DTUTTI_SANITIZE=thread
+FLAGS_address := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=address,undefined
+FLAGS_thread := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=thread
 # LeakSanitizer misjudges the thread-local blocks of a library that was loaded late, such as UCX, and crashes.
 CTEST = ASAN_OPTIONS=intercept_tls_get_addr=0 TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	ctest --output-on-failure --no-tests=error --parallel $(shell nproc)

@@ -4,7 +4,12 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tutti)
 
 install(TARGETS tutti_command)
-install(TARGETS tutti tutti_static EXPORT tutti INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(SKBUILD) # a wheel lacks the static hwloc and libsodium that the archive would need
+    set_target_properties(tutti_static PROPERTIES EXCLUDE_FROM_ALL ON)
+else()
+    set(archive tutti_static)
+endif()
+install(TARGETS tutti ${archive} EXPORT tutti INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
 
 install(EXPORT tutti NAMESPACE tutti:: FILE tutti-targets.cmake DESTINATION ${package_folder})

@@ -34,7 +34,7 @@ if(TUTTI_LTO)
     # The archive gets machine code of its own, so that any compiler can link it.
     set(archive_objects tutti_archive_objects)
     add_objects(${archive_objects} ${sources})
-    set_target_properties(${archive_objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    set_target_properties(${archive_objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF EXCLUDE_FROM_ALL ON)
 endif()
 add_library(tutti_static STATIC $<TARGET_OBJECTS:${archive_objects}> $<TARGET_OBJECTS:tutti_kernels>)
 
