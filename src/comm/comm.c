@@ -138,15 +138,21 @@ void comm_leave(tutti_comm *comm)
     endpoint_exit(comm->endpoint, comm);
 }
 
+/* A rank that has lost its connection counts as dead, and one whose process is exiting as gone, while they still run.
+ */
+static bool has_vanished(job *j, int member)
+{
+    return job_fate(j, member) != FATE_ALIVE && !arena_is_occupied(job_arena(j), member);
+}
+
 /* The last of the living gives the shared memory back. */
 static void unmap_shared(tutti_comm *comm)
 {
     ledger *l = comm->ledger;
-    /* A rank whose process is exiting may count as gone and still release, so the two cannot be added up. */
     bool alone = true;
     for (int i = 0; alone && i < comm->local_count; i++)
         alone = comm->locals[i] == comm->rank || l->entries[i].presence == PRESENCE_RELEASED ||
-                job_fate(comm->endpoint->job, comm->members[comm->locals[i]]) != FATE_ALIVE;
+                has_vanished(comm->endpoint->job, comm->members[comm->locals[i]]);
     comm->entry->presence = PRESENCE_RELEASED;
     bool last = atomic_fetch_add(&l->released_count, 1) + 1 == (uint32_t)comm->local_count || alone;
     arena_leave(job_arena(comm->endpoint->job), comm->shared_offset, last);

@@ -65,6 +65,7 @@ static void destroy(endpoint *e)
 static tutti_status open_parts(endpoint *e)
 {
     const settings *s = job_settings(e->job);
+    arena_occupy(job_arena(e->job), e->rank);
     TRY(post_create(e->job, e->rank, &e->post));
     TRY(assembly_create(e->job, e->rank, post_bell(e->post), &e->assembly));
     return s->trace[0] ? trace_open(s->trace, job_identity(e->job), e->rank, &e->trace) : TUTTI_OK;

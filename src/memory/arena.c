@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <search.h>
 #include <sodium.h>
@@ -96,6 +97,17 @@ int arena_fd(const arena *a)
 uint64_t arena_identity(const arena *a)
 {
     return a->header->identity;
+}
+
+void arena_occupy(arena *a, int rank)
+{
+    fcntl(a->fd, F_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = rank, .l_len = 1});
+}
+
+bool arena_is_occupied(arena *a, int rank)
+{
+    struct flock probe = {.l_type = F_WRLCK, .l_start = rank, .l_len = 1};
+    return fcntl(a->fd, F_GETLK, &probe) != 0 || probe.l_type != F_UNLCK;
 }
 
 tutti_status arena_reserve(arena *a, size_t bytes, uint64_t *offset)

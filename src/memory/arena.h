@@ -21,6 +21,11 @@ int arena_fd(const arena *a);
 /* Random, and the same in all processes that share the arena. */
 uint64_t arena_identity(const arena *a);
 
+/* Marks `rank` as using the arena until its process closes that, or ends. The system keeps the mark, so unlike a fate
+ * it cannot be wrong. A process does not see its own marks. */
+void arena_occupy(arena *a, int rank);
+bool arena_is_occupied(arena *a, int rank);
+
 /* Costs no memory until it is touched. Offsets are page-aligned and never 0. */
 tutti_status arena_reserve(arena *a, size_t bytes, uint64_t *offset);
 

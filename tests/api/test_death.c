@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 static int victim_of(const member *me)
 {
@@ -117,6 +118,24 @@ static void a_rank_that_destroyed_fails_only_calls_that_need_it(member *me)
     CHECK_OK(tutti_comm_destroy(kept));
 }
 
+/* The victim only loses its sockets. The last of the living must leave it the memory that it still reads. */
+static void a_rank_that_is_taken_for_dead_keeps_its_memory(member *me)
+{
+    world_meet(me);
+    for (int fd = 3; me->rank == victim_of(me) && fd < 256; fd++)
+        shutdown(fd, SHUT_RDWR);
+    while (tutti_comm_check(me->comm) == TUTTI_OK)
+        sleep_ms(1);
+    world_meet(me);
+    if (me->rank != victim_of(me)) {
+        tutti_comm_destroy(me->comm);
+        me->comm = NULL;
+    }
+    world_meet(me);
+    if (me->comm)
+        CHECK_STATUS(tutti_comm_check(me->comm), TUTTI_RANK_FAILED, "died");
+}
+
 static void a_lost_host_is_reported(member *me)
 {
     CHECK_EQUAL(sum_of(me->comm, 1), me->size);
@@ -164,6 +183,7 @@ static const world worlds[] = {
     WORLD(other_communicators_keep_working, 4, APART, VICTIM(0)),
     WORLD(a_rank_that_exited_fails_only_calls_that_need_it, 3, APART, VICTIM(1)),
     WORLD(a_rank_that_destroyed_fails_only_calls_that_need_it, 3, ANYWHERE, VICTIM(1)),
+    WORLD(a_rank_that_is_taken_for_dead_keeps_its_memory, 2, PROCESSES, VICTIM(1)),
     WORLD(a_lost_host_is_reported, 6, SPREAD, VICTIM(2), .environment = IMPATIENT),
     WORLD(a_stopped_rank_is_not_dead, 3, SPREAD, VICTIM(1), .environment = IMPATIENT),
 };
