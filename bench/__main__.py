@@ -30,6 +30,7 @@ NETWORK = ",".join([*grid.NETWORK_LAYOUTS, f"2x1{grid.SHAPED}", f"2x2{grid.SHAPE
 EXAMPLES = """examples:
   make bench
   make bench ARGS="-l 2 -c allreduce,alltoall -s 8,16k,4M"
+  make bench ARGS="-l 2,3,4,8,16 -x 100"
   make bench ARGS="-l 2x2 -s 4M -w tutti,floor --also 'ring TUTTI_TUNE=ring'"
   make bench ARGS="-l host -w tutti --also 'before ../old/build/release'"
 """
@@ -79,7 +80,10 @@ def parse_arguments() -> argparse.Namespace:
         default="host,network",
         help=f"RANKS[/CORES], host = {ONE_HOST}, network = {NETWORK}",
     )
-    add("-c", "--collectives", type=list_of(one_of(grid.COLLECTIVES)), help=", ".join(grid.COLLECTIVES))
+    add("-c", "--collectives", type=list_of(one_of(grid.CALLS)), help=", ".join(grid.CALLS))
+    add("-m", "--modes", type=list_of(one_of(grid.MODES)), help=", ".join(grid.MODES))
+    add("-x", "--corners", type=int, metavar="N", help="in place of the grid, N random cells up to the largest size")
+    add("--seed", default="0", help="chooses the corners (0)")
     add("-s", "--sizes", type=list_of(size), help="bytes of a rank's larger buffer")
     add("-t", "--types", type=list_of(one_of(["f32", "bf16"])), help="f32, and bf16 for Tutti's reductions")
     add("-w", "--who", type=list_of(one_of(names)), default=names, help=", ".join(names))
@@ -115,7 +119,13 @@ def cells_of(layout: Layout, options: argparse.Namespace) -> list[Cell]:
         collectives, sizes, types = ("allreduce", "broadcast"), [64 * grid.MIB], ["f32"]
     elif layout.name in ("3+2", "round-robin"):
         collectives = grid.REDUCTIONS
-    return list(grid.cells(options.collectives or collectives, sorted(options.sizes or sizes), options.types or types))
+    sizes = sorted(options.sizes or sizes)
+    if options.corners:
+        calls, modes = options.collectives or grid.CALLS, options.modes or grid.MODES
+        return grid.draw(options.corners, calls, sizes[-1], modes, f"{options.seed} {layout.name}")
+    return list(
+        grid.cells(options.collectives or collectives, sizes, options.types or types, options.modes or ["blocking"])
+    )
 
 
 def measure_inside(layout: Layout, options: argparse.Namespace) -> None:

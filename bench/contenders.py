@@ -33,6 +33,7 @@ class Contender:
     package: str = ""  # the package there whose version counts
     proof: str = ""  # what it must print at start-up
     networked: bool = True  # whether it runs between hosts too
+    has_corners: bool = True  # whether it has more than the grid's six blocking collectives
 
     def version(self) -> str:
         return next(peer(self.prefix).glob(f"conda-meta/{self.package}-*")).name.split("-")[1]
@@ -168,7 +169,7 @@ def standard(build: Path) -> list[Contender]:
         Contender("tutti", "tutti", partial(tutti, build, {})),
         Contender("on-openmpi", "layer", open_mpi({}, build), "openmpi", networked=False),
         Contender("on-mpich", "layer", partial(mpi, "mpich", mpich, build), "mpich", networked=False),
-        Contender("floor", "floor", floor),
+        Contender("floor", "floor", floor, has_corners=False),
         Contender("openmpi", "peer", open_mpi({}), "openmpi", "openmpi"),
         Contender("openmpi-ucx", "peer", open_mpi(ucx), "openmpi", "ucx", networked=False),
         Contender("ucc", "peer", open_mpi(ucc), "openmpi", "ucc", proof="creating ucc_team"),

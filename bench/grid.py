@@ -1,13 +1,20 @@
 """What is timed: layouts of ranks, and the cells of each."""
 
 import os
+import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle, islice, product
 from pathlib import Path
 
 KIB = 1 << 10
 MIB = 1 << 20
-COLLECTIVES = ("allreduce", "reduce_scatter", "allgather", "alltoall", "broadcast", "barrier")  # as in contender.h
+COLLECTIVES = ("allreduce", "reduce_scatter", "allgather", "alltoall", "broadcast", "barrier")
+KINDS = (*COLLECTIVES, "reduce", "gather", "scatter", "scan", "exscan", "sendrecv", "split")  # as in contender.h
+MODES = ("blocking", "in_place", "nonblocking", "persistent", "grouped", "heap", "skewed")  # the same
+WITH_BLOCKS = ("reduce_scatter", "allgather", "alltoall", "gather", "scatter")
+SIZELESS = ("barrier", "split")
+CALLS = (*KINDS, *(f"{name}v" for name in WITH_BLOCKS))
 REDUCTIONS = ("allreduce", "reduce_scatter")
 SIZES = (8, *(64 << shift for shift in range(0, 21, 2)))
 NETWORK_SIZES = (8, KIB, 16 * KIB, 256 * KIB, 4 * MIB, 64 * MIB)
@@ -39,12 +46,27 @@ class Cell:
     collective: str
     bytes: int  # of a rank's larger buffer, as nccl-tests count it
     type: str = "f32"
+    mode: str = "blocking"
+
+    @property
+    def kind(self) -> str:
+        return self.collective if self.collective in KINDS else self.collective.removesuffix("v")
+
+    @property
+    def is_corner(self) -> bool:
+        return self.collective not in COLLECTIVES or self.mode != "blocking"
+
+    @property
+    def exists(self) -> bool:
+        if self.mode == "in_place":
+            return self.kind not in ("broadcast", "sendrecv", *SIZELESS)
+        return self.mode == "blocking" or self.kind != "split"
 
     def count(self, ranks: int) -> int:
         """The elements of a block, of which there is at least one."""
-        if self.collective == "barrier":
+        if self.kind in SIZELESS:
             return 0
-        blocks = 1 if self.collective in ("allreduce", "broadcast") else ranks
+        blocks = ranks if self.kind in WITH_BLOCKS else 1
         return max(1, self.bytes // (2 if self.type == "bf16" else 4) // blocks)
 
 
@@ -73,9 +95,21 @@ def layout_named(name: str) -> Layout:
     return place(name, [0] * int(ranks), int(core_count or ranks))
 
 
-def cells(collectives: Sequence[str], sizes: Sequence[int], types: Sequence[str]) -> Iterator[Cell]:
+def cells(
+    collectives: Sequence[str], sizes: Sequence[int], types: Sequence[str], modes: Sequence[str]
+) -> Iterator[Cell]:
     """Only reductions depend on the type."""
-    for collective in collectives:
-        for type_name in types:
-            if type_name == "f32" or collective in REDUCTIONS:
-                yield from (Cell(collective, size, type_name) for size in ([0] if collective == "barrier" else sizes))
+    for collective, mode, type_name in product(collectives, modes, types):
+        if (type_name == "f32" or collective in REDUCTIONS) and Cell(collective, 0, mode=mode).exists:
+            yield from (Cell(collective, size, type_name, mode) for size in ([0] if collective in SIZELESS else sizes))
+
+
+def draw(count: int, collectives: Sequence[str], largest: int, modes: Sequence[str], seed: str) -> list[Cell]:
+    """Cells that nothing was tuned to: the calls and the modes in turn, at sizes whose logarithms are uniform."""
+    chance = random.Random(seed)
+    forms = list(cells(collectives, [1], ["f32"], modes))
+    chance.shuffle(forms)
+    drawn = [
+        replace(form, bytes=form.bytes * round(largest ** chance.random())) for form in islice(cycle(forms), count)
+    ]
+    return sorted(drawn, key=lambda cell: (CALLS.index(cell.collective), cell.bytes))

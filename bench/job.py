@@ -13,11 +13,11 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from .contenders import Contender
-from .grid import COLLECTIVES, Cell, Layout
+from .grid import KINDS, MODES, Cell, Layout
 
 # As timer.c lays them out.
 GREETING = struct.Struct("q")
-ORDER = struct.Struct("4q")
+ORDER = struct.Struct("6q")
 REPLY = struct.Struct("dqq")
 
 
@@ -26,6 +26,10 @@ class BenchError(Exception):
 
 
 class TooSlowError(BenchError):
+    pass
+
+
+class WrongResultError(BenchError):
     pass
 
 
@@ -90,12 +94,12 @@ class Job:
 
     def time(self, cell: Cell, budget_ms: float, timeout_s: float) -> Timing:
         """Each rank takes one copy of the order, since none can finish it before all have begun."""
-        kind = COLLECTIVES.index(cell.collective)
-        order = ORDER.pack(kind, cell.type == "bf16", cell.count(self.layout.size), int(budget_ms * 1e6))
+        what = KINDS.index(cell.kind), cell.type == "bf16", cell.count(self.layout.size)
+        order = ORDER.pack(*what, int(budget_ms * 1e6), MODES.index(cell.mode), cell.kind != cell.collective)
         os.write(self.orders, order * self.layout.size)
         call_ns, calls, wrong = REPLY.unpack(self.read(REPLY, timeout_s))
         if wrong:
-            raise BenchError(f"{self.contender.name} gave a wrong result in layout {self.layout.name}: {cell}")
+            raise WrongResultError(f"{self.contender.name} gave a wrong result in layout {self.layout.name}: {cell}")
         return Timing(call_ns / 1000, calls)
 
     def close(self, patience_s: float = 3) -> None:

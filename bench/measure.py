@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .contenders import Contender
 from .grid import KIB, MIB, Cell, Layout
-from .job import BenchError, Job, TooSlowError
+from .job import BenchError, Job, TooSlowError, WrongResultError
 
 WARM_UP_ROUNDS = 2  # they fault in the buffers, and the peers' own scratch memory
 LARGE_BYTES = 16 * MIB  # above this, one call warms up enough
@@ -30,6 +30,7 @@ class Row:
     type: str
     microseconds: dict[str, list[float]] = field(default_factory=dict)  # by contender and round
     link_bytes: dict[str, float] = field(default_factory=dict)  # per call, both ways together, with headers
+    mode: str = "blocking"
 
 
 def link_bytes() -> int:
@@ -72,12 +73,14 @@ class Field:
         row.microseconds.setdefault(name, []).append(timing.microseconds)
         if self.layout.networked:
             row.link_bytes[name] = round((link_bytes() - before) / timing.calls)
-            if row.link_bytes[name] < cell.bytes / self.layout.size:
+            if row.link_bytes[name] < cell.bytes / self.layout.size and not cell.is_corner:
                 raise BenchError(f"{name} went around the network in layout {self.layout.name}: {cell}")
 
     def warm_up(self, contender: Contender, cell: Cell) -> bool:
         """Whether the contender takes part in the cell."""
         if (cell.type != "f32" and contender.role != "tutti") or (contender.name, cell.collective) in self.given_up:
+            return False
+        if cell.is_corner and not contender.has_corners:
             return False
         job = self.job(contender)
         try:
@@ -90,10 +93,15 @@ class Field:
             self.given_up.add((contender.name, cell.collective))
             self.jobs.pop(contender.name).close(0)
             return False
+        except WrongResultError as error:
+            if contender.role != "peer":
+                raise
+            print(f"{error}; it sits out that cell", file=sys.stderr)
+            return False
         return True
 
     def measure(self, cell: Cell) -> Row:
-        row = Row(self.layout.name, cell.collective, cell.bytes, cell.type)
+        row = Row(self.layout.name, cell.collective, cell.bytes, cell.type, mode=cell.mode)
         jobs = [self.job(contender) for contender in self.contenders if self.warm_up(contender, cell)]
         for done in range(self.effort.rounds):
             if done == 2:

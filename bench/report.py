@@ -16,7 +16,8 @@ def size_text(size: int) -> str:
 
 
 def cell_text(row: Row) -> str:
-    return f"{row.collective} {size_text(row.bytes)} in layout {row.layout}"
+    mode = "" if row.mode == "blocking" else f"{row.mode} "
+    return f"{mode}{row.collective} {size_text(row.bytes)} in layout {row.layout}"
 
 
 def speed_up(row: Row, name: str, rivals: Iterable[str]) -> float | None:
@@ -46,12 +47,12 @@ class Report:
             rival = "the best peer" if self.peers else self.rivals[0]
             print(f"\nLayout {row.layout}: median microseconds, then (x) the speed-up over {rival}")
             heads = [name.rjust(width) for name, width in columns] + [f"x {name}".rjust(width) for name, width in rated]
-            print(f"{'collective':15}{'type':5}{'bytes':>6}", *heads, sep="")
+            print(f"{'collective':16}{'mode':12}{'type':5}{'bytes':>9}", *heads, sep="")
         self.rows.append(row)
         times = {name: median(rounds) for name, rounds in row.microseconds.items()}
         texts = [number(times.get(name), width) for name, width in columns]
         texts += [number(speed_up(row, name, self.rivals), width) for name, width in rated]
-        print(f"{row.collective:15}{row.type:5}{size_text(row.bytes):>6}", *texts, sep="", flush=True)
+        print(f"{row.collective:16}{row.mode:12}{row.type:5}{size_text(row.bytes):>9}", *texts, sep="", flush=True)
 
     def groups(self) -> dict[str, list[Row]]:
         one_host = [row for row in self.rows if not row.link_bytes]

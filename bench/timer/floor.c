@@ -280,7 +280,7 @@ INLINE void run(int size, const call *c)
     case BROADCAST:
         broadcast(size, c->dst, c->count, c->root);
         break;
-    case BARRIER:
+    default:
         give(size, c->src, 0, 0);
         EACH_PEER (peer)
             take(peer, 0);

@@ -20,6 +20,7 @@ enum {
     BATCH_NS = 200 * 1000,
     MOST_SAMPLES = 4096,
     LONG_WAIT_NS = 1000 * 1000,
+    SKEW_NS = 3 * 1000 * 1000,
     BOARD_BYTES = 1 << 20,
     SHARED_BYTES = 1 << 30,
     STRETCH = 1024, /* elements that are checked at a time */
@@ -27,7 +28,7 @@ enum {
 
 /* As job.py packs them. */
 typedef struct {
-    int64_t kind, bf16, count, budget_ns;
+    int64_t kind, bf16, count, budget_ns, mode, uneven;
 } order;
 
 typedef struct {
@@ -41,6 +42,21 @@ typedef struct {
     int64_t end_ns;
     int64_t wrong;
 } seat;
+
+static const struct {
+    bool folds, src_blocks, dst_blocks, to_root, from_root;
+} shapes[SPLIT + 1] = {
+    [ALLREDUCE] = {.folds = true},
+    [REDUCE_SCATTER] = {.folds = true, .src_blocks = true},
+    [ALLGATHER] = {.dst_blocks = true},
+    [ALLTOALL] = {.src_blocks = true, .dst_blocks = true},
+    [BROADCAST] = {.from_root = true},
+    [REDUCE] = {.folds = true, .to_root = true},
+    [GATHER] = {.dst_blocks = true, .to_root = true},
+    [SCATTER] = {.src_blocks = true, .from_root = true},
+    [SCAN] = {.folds = true},
+    [EXSCAN] = {.folds = true},
+};
 
 static world here;
 static seat *board;
@@ -98,12 +114,12 @@ static size_t element_bytes(const call *c)
 
 static size_t src_blocks(const call *c)
 {
-    return c->kind == REDUCE_SCATTER || c->kind == ALLTOALL ? (size_t)here.size : 1;
+    return shapes[c->kind].src_blocks ? (size_t)here.size : 1;
 }
 
 static size_t dst_blocks(const call *c)
 {
-    return c->kind == ALLGATHER || c->kind == ALLTOALL ? (size_t)here.size : 1;
+    return shapes[c->kind].dst_blocks ? (size_t)here.size : 1;
 }
 
 static void rewrite(void *buffer, bool bf16, size_t count, uint32_t salt)
@@ -115,9 +131,10 @@ static void rewrite(void *buffer, bool bf16, size_t count, uint32_t salt)
 /* Whether `count` elements of a block of `dst`, from element `at`, are right. */
 static bool is_right(const call *c, int block, size_t at, size_t count, uint32_t salt)
 {
-    bool folds = c->kind == ALLREDUCE || c->kind == REDUCE_SCATTER;
-    int first = c->kind == BROADCAST ? c->root : block;
-    int end = folds ? here.size : first + 1;
+    int last = (here.rank + here.size - 1) % here.size;
+    int first = shapes[c->kind].from_root ? c->root : c->kind == SENDRECV ? last : block;
+    int folded = c->kind == SCAN ? here.rank + 1 : c->kind == EXSCAN ? here.rank : here.size;
+    int end = shapes[c->kind].folds ? folded : first + 1;
     uint32_t from = (uint32_t)(at + (src_blocks(c) > 1 ? (size_t)here.rank * c->count : 0));
     float sums[STRETCH] = {0};
     for (int rank = first; rank < end; rank++)
@@ -133,6 +150,8 @@ static bool is_right(const call *c, int block, size_t at, size_t count, uint32_t
 static int64_t count_wrong(const call *c, uint32_t salt)
 {
     int64_t wrong = 0;
+    if ((shapes[c->kind].to_root && here.rank != c->root) || (c->kind == EXSCAN && here.rank == 0))
+        return 0;
     for (size_t block = 0; block < dst_blocks(c); block++)
         for (size_t at = 0; at < c->count; at += STRETCH)
             wrong += !is_right(c, (int)block, at, c->count - at < STRETCH ? c->count - at : STRETCH, salt);
@@ -143,13 +162,15 @@ static int64_t count_wrong(const call *c, uint32_t salt)
 
 /* Gives every rank the same first start and last end. The root rotates, so that a batch of broadcasts is a chain of
  * deliveries, and ends where it began. */
-static void sample(call *c, void *input, int64_t calls, uint32_t salt, int64_t *start_ns, int64_t *end_ns)
+static void sample(call *c, int64_t calls, uint32_t salt, int64_t *start_ns, int64_t *end_ns)
 {
     int first_root = (int)(salt % (uint32_t)here.size);
-    if (c->kind != BROADCAST || here.rank == first_root)
-        rewrite(input, c->bf16, c->count * src_blocks(c), salt);
+    if (!shapes[c->kind].from_root || here.rank == first_root)
+        rewrite(c->kind == BROADCAST ? c->dst : (void *)c->src, c->bf16, c->count * src_blocks(c), salt);
     c->root = first_root;
     meet();
+    if (c->mode == SKEWED && here.rank == first_root)
+        nanosleep(&(struct timespec){.tv_nsec = SKEW_NS}, NULL);
     int64_t began_ns = now_ns();
     for (int64_t i = 0; i < calls; i++) {
         contender_call(c);
@@ -165,6 +186,8 @@ static void sample(call *c, void *input, int64_t calls, uint32_t salt, int64_t *
         *start_ns = s->start_ns < *start_ns ? s->start_ns : *start_ns;
         *end_ns = s->end_ns > *end_ns ? s->end_ns : *end_ns;
     }
+    if (c->mode == SKEWED)
+        *start_ns = board[first_root].start_ns;
 }
 
 static int compare(const void *a, const void *b)
@@ -172,14 +195,27 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Takes samples until the budget is spent, checks the last one, and gives the median. */
+static call call_of(const order *o, char *src, char *dst)
+{
+    call c = {(collective)o->kind, o->bf16, (size_t)o->count, 0, src, dst, (call_mode)o->mode, o->uneven};
+    char *own_block = dst + (size_t)here.rank * c.count * element_bytes(&c);
+    if (c.mode == IN_PLACE) {
+        c.src = src_blocks(&c) < dst_blocks(&c) ? own_block : dst;
+        c.dst = c.kind == SCATTER ? own_block : dst;
+    }
+    return c;
+}
+
+/* Takes samples until the budget is spent, checks a last one, and gives the median. */
 static reply time_cell(const order *o, void *src, void *dst)
 {
     static uint32_t salt;
     static double samples[MOST_SAMPLES];
-    call c = {.kind = (collective)o->kind, .bf16 = o->bf16, .count = (size_t)o->count, .src = src, .dst = dst};
+    call c = call_of(o, src, dst);
+    for (c.root = 0; c.mode == PERSISTENT && c.root < here.size; c.root++)
+        contender_record(&c);
     size_t blocks = src_blocks(&c) > 1 ? src_blocks(&c) : dst_blocks(&c);
-    bool batched = c.count * blocks * element_bytes(&c) < SINGLE_CALL_BYTES;
+    bool batched = c.count * blocks * element_bytes(&c) < SINGLE_CALL_BYTES && c.mode != SKEWED;
     int64_t batch = batched ? here.size : 1;
     int64_t first_ns = 0;
     int64_t start_ns = 0;
@@ -187,7 +223,7 @@ static reply time_cell(const order *o, void *src, void *dst)
     size_t taken = 0;
     reply r = {0};
     while (!taken || (end_ns - first_ns < o->budget_ns && taken < MOST_SAMPLES)) {
-        sample(&c, c.kind == BROADCAST ? dst : src, batch, ++salt, &start_ns, &end_ns);
+        sample(&c, batch, ++salt, &start_ns, &end_ns);
         first_ns = first_ns ? first_ns : start_ns;
         r.calls += batch;
         if (batched && end_ns - start_ns < BATCH_NS)
@@ -195,6 +231,11 @@ static reply time_cell(const order *o, void *src, void *dst)
         else
             samples[taken++] = (double)(end_ns - start_ns) / (double)batch;
     }
+    /* In a batch these calls overwrite their inputs, or one another's results. */
+    if (batched && (c.mode == IN_PLACE || c.kind == SCATTER))
+        sample(&c, 1, ++salt, &start_ns, &end_ns);
+    for (int root = 0; c.mode == PERSISTENT && root < here.size; root++)
+        contender_drop(root);
     board[here.rank].wrong = contender_computes ? count_wrong(&c, salt) : 0;
     meet();
     for (int rank = 0; rank < here.size; rank++)
@@ -263,9 +304,12 @@ int main(int argc, char **argv)
     void *src = malloc(buffer_bytes);
     void *dst = malloc(buffer_bytes);
     require(src && dst, "no memory for the buffers");
+    char *heap = NULL;
     order o;
     while (read(orders, &o, sizeof o) == sizeof o) {
-        reply r = time_cell(&o, src, dst);
+        if (o.mode == HEAP && !heap)
+            heap = contender_allocate(2 * buffer_bytes);
+        reply r = o.mode == HEAP ? time_cell(&o, heap, heap + buffer_bytes) : time_cell(&o, src, dst);
         if (here.rank == 0)
             require(write(replies, &r, sizeof r) == sizeof r, "cannot reply");
     }
