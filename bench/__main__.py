@@ -3,16 +3,14 @@
 import argparse
 import json
 import os
-import platform
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +19,9 @@ from .contenders import ROOT, Contender
 from .grid import Cell, Layout
 from .job import BenchError, run_command
 from .measure import Effort, Field, Row
+from .progress import progress
 from .report import Report
+from .results import Results, write_page
 
 T = TypeVar("T")
 
@@ -153,8 +153,7 @@ def isolation(layout: Layout, everyone: Sequence[Contender]) -> list[str] | None
 
 
 def measure(options: argparse.Namespace, everyone: Sequence[Contender]) -> Iterator[Row]:
-    started = time.monotonic()
-    for index, layout in enumerate(options.layouts):
+    for layout in options.layouts:
         if (prefix := isolation(layout, everyone)) is None:
             continue
         command = [*prefix, sys.executable, "-m", "bench", *sys.argv[1:], "--inside", layout.name]
@@ -162,12 +161,6 @@ def measure(options: argparse.Namespace, everyone: Sequence[Contender]) -> Itera
             yield from (Row(**json.loads(line)) for line in inside.stdout or ())
         if inside.returncode:
             raise BenchError(f"layout {layout.name} failed")
-        print(f"({index + 1} of {len(options.layouts)} layouts done after {time.monotonic() - started:.0f} s)")
-
-
-def machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{model[1] if model else platform.machine()}, {len(grid.cores())} cores, Linux {platform.release()}"
 
 
 def main() -> None:
@@ -176,25 +169,28 @@ def main() -> None:
         measure_inside(grid.layout_named(options.inside), options)
         return
     everyone = chosen(options)
+    report = Report({contender.name: contender.role for contender in everyone})
     if options.replay:
-        facts = json.loads(options.replay.read_text())
-        rows = iter([Row(*(cell[key] for key in Row.__annotations__)) for cell in facts["cells"]])
+        results = replace(Results.load(options.replay), roles=report.roles)
+        rows = iter(results.rows)
     else:
         versions = {contender.name: contender.version() for contender in everyone if contender.role == "peer"}
         for contender in (contender for contender in everyone if contender.role == "layer"):
             contenders.layer(options.build.resolve(), contender.prefix)  # while there is a network to install from
-        facts = {"machine": machine(), "versions": versions, "command": sys.argv[1:]}
-        rows = measure(options, everyone)
-    print(facts["machine"], *(f"{name} {version}" for name, version in facts["versions"].items()), sep="; ")
-    report = Report({contender.name: contender.role for contender in everyone})
-    for row in rows:
-        report.add(row)
-    summary = report.summarise()
-    report.explain_links()
-    if not options.replay:
-        options.json.parent.mkdir(parents=True, exist_ok=True)
-        options.json.write_text(json.dumps({**facts, "summary": summary, "cells": report.cells()}) + "\n")
-        print(f"\nEvery round's time is in {options.json}")
+        command = shlex.join(["make", "bench", f"ARGS={shlex.join(sys.argv[1:])}"]).removesuffix(" ARGS=")
+        results = Results("C and MPI", report.roles, versions, report.rows, command=command)
+        rows = progress(measure(options, everyone), sum(len(cells_of(layout, options)) for layout in options.layouts))
+    print(results.machine, *(f"{name} {version}" for name, version in results.versions.items()), sep="; ")
+    try:
+        for row in rows:
+            report.add(row)
+        report.summarise()
+        report.explain_links()
+    finally:
+        if options.replay:
+            write_page([results], options.replay.with_suffix(".html"))
+        elif report.rows:  # a run that was cut short keeps what it has
+            results.save(options.json)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from statistics import geometric_mean, median
 from . import contenders, grid, network
 from .contenders import ROOT, Command, Launch, peer, with_env
 from .job import BenchError, run_command
+from .report import LEVEL
 
 Times = dict[tuple[str, int], float]  # microseconds, by name and bytes
 
@@ -25,7 +26,6 @@ LAUNCHES: dict[str, Launch] = {
 }
 NONBLOCKING = ["allreduce", "reduce", "reduce_scatter", "bcast", "barrier"]
 NONBLOCKING += [name + form for name in ("allgather", "gather", "scatter", "alltoall") for form in ("", "v")]
-LEVEL = 0.95
 
 
 @dataclass(frozen=True)

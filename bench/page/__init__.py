@@ -1,0 +1,1 @@
+"""Results as a page of HTML, or as one plot. Both are built as trees of elements, so any name stays text."""
