@@ -19,7 +19,7 @@ from .job import BenchError, run_command
 from .measure import Row
 from .page import plots
 from .page.document import Section, document
-from .report import Report, Roles
+from .report import Report, Roles, call_text, layout_text
 
 FOLDER = ROOT / "build/bench"
 PAGE = "report.html"
@@ -89,7 +89,9 @@ def write_picture(results: Results, curve: str | None, title: str | None, path: 
     name = curve or next(iter(curves), "")
     if name not in curves:
         raise BenchError(f"expected a call that was timed at {plots.CURVE_SIZES} sizes or more: {', '.join(curves)}")
-    path.write_text(plots.picture(results.section().report, title or name, curves[name]), "utf-8", "xmlcharrefreplace")
+    rows = curves[name]
+    title = title or f"{call_text(rows[0])}, {layout_text(rows[0].layout) or rows[0].layout}"
+    path.write_text(plots.picture(results.section().report, title, rows), "utf-8", "xmlcharrefreplace")
     print(f"{path} shows {name}")
 
 
@@ -100,7 +102,7 @@ def main() -> None:
     add("--html", type=Path, default=FOLDER / PAGE, help=f"where the page goes ({os.path.relpath(FOLDER / PAGE)})")
     add("--svg", type=Path, help="in place of the page, a picture of the first file")
     add("--curve", help="for the picture, as the page names it: 'allreduce in layout 2' (the first)")
-    add("--title", help="of the picture (the curve's name)")
+    add("--title", help="of the picture (its call and layout)")
     options = parser.parse_args()
     comparisons = [Results.load(path) for path in options.files] or all_in(FOLDER)
     if not comparisons:

@@ -75,8 +75,8 @@ def picture(report: Report, title: str, rows: Sequence[Row]) -> str:
     """One curve's latency and speed-up as a file of its own."""
     charts = [latency(report, rows), *speed_ups(report, rows)]
     names = present(report, rows)
-    margin, line, column = 12, 16, 112
-    width, per_line = chart.WIDTH * len(charts) + 2 * margin, chart.WIDTH * len(charts) // column
+    margin, line, column = 12, 16, 40 + 5 * max(map(len, names))
+    width, per_line = chart.WIDTH * len(charts) + 2 * margin, max(1, chart.WIDTH * len(charts) // column)
     top = 2 * margin + line
     legend = top + chart.HEIGHT + line // 2
     height = legend + line * -(-len(names) // per_line) + margin // 2
@@ -88,6 +88,7 @@ def picture(report: Report, title: str, rows: Sequence[Row]) -> str:
         xmlns="http://www.w3.org/2000/svg",
         viewBox=f"0 0 {width} {height}",
         width=width * 5 // 4,
+        height=height * 5 // 4,
     )
     for index, part in enumerate(charts):
         place = {"x": margin + index * chart.WIDTH, "y": top, "width": chart.WIDTH, "height": chart.HEIGHT}

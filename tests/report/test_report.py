@@ -49,9 +49,10 @@ def command(*arguments):
 def reading(chart, label):
     """The ticks beside a dot and under it."""
     dot = next(dot for dot in chart.findall(".//{*}circle") if dot.findtext("{*}title") == f"{label} in layout 2")
-    ticks = chart.findall("{*}text[@text-anchor]")
-    up = [t.text for t in ticks if t.get("text-anchor") == "end" and abs(float(t.get("y")) - float(dot.get("cy"))) < 4]
-    return up + [t.text for t in ticks if t.get("text-anchor") == "middle" and t.get("x") == dot.get("cx")]
+    x, y = float(dot.get("cx")), float(dot.get("cy")) + 3.5
+    up = [tick for tick in chart.findall("{*}text[@text-anchor='end']") if abs(float(tick.get("y")) - y) < 5]
+    across = [tick for tick in chart.findall("{*}text[@text-anchor='middle']") if float(tick.get("x")) == x]
+    return [tick.text for tick in up + across]
 
 
 class ReportTest(unittest.TestCase):
