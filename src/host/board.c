@@ -1,17 +1,20 @@
 /* The parts of a step that a tiny call does not need. */
-#include "host/board.h"
+#include "host/step.h"
 
 void board_plan_rounds(team *t, place roomy, size_t pieces)
 {
     motion *m = &t->motion;
-    size_t room = roomy == PLACE_CELLS ? t->cell_bytes : outbox_piece_bytes(t, m->piece_bytes, pieces);
     m->place = roomy;
-    if (m->uneven || m->piece_bytes > room) {
+    m->heading_bytes = m->heading_bytes ? LINE_BYTES : 0;
+    size_t room =
+        roomy == PLACE_CELLS ? t->cell_bytes : outbox_piece_bytes(t, m->piece_bytes, pieces) - m->heading_bytes;
+    /* With cells, a `v` form's length is not known before the first round. */
+    if ((m->uneven && roomy == PLACE_CELLS) || m->length * m->item_bytes > room) {
         m->chunk = size_max(room / m->item_bytes, 1);
         if (m->chunk > LINE_BYTES)
             m->chunk -= m->chunk % LINE_BYTES;
     }
-    m->piece_bytes = round_up(m->chunk * m->item_bytes, LINE_BYTES);
+    m->piece_bytes = round_up(m->chunk * m->item_bytes, LINE_BYTES) + m->heading_bytes;
 }
 
 bool board_await_closed(team *t, uint64_t step)
@@ -31,14 +34,17 @@ bool board_await_closed(team *t, uint64_t step)
 
 progress board_disagree(const team *t, int peer, const signature *mine, const note *theirs)
 {
-    signature_fail(t->rank, mine, peer, &theirs->sig);
+    signature sig = theirs->sig;
+    sig.count = sig.form == FORM_V ? 0 : sig.count;
+    signature_fail(t->rank, mine, peer, &sig);
     return PROGRESS_FAILED;
 }
 
 void board_write_headings(team *t)
 {
     for (int peer = 0; peer < t->size; peer++)
-        *cell_heading(t, t->rank, peer) = call_src_block(t->motion.call, peer);
+        if (peer != t->rank)
+            *heading_of(t, t->rank, peer) = call_src_block(t->motion.call, peer);
 }
 
 tutti_status board_check_counts(team *t)
@@ -47,13 +53,15 @@ tutti_status board_check_counts(team *t)
     if (t->step != t->first_step)
         return TUTTI_OK;
     const call *c = m->call;
-    for (int peer = 0; peer < t->size; peer++) {
-        if (peer == t->rank)
-            continue;
-        m->length = size_max(m->length, note_of(t, m, peer)->longest);
-        if (!call_moves(c, peer, t->rank))
-            continue;
-        size_t given = cell_heading(t, peer, t->rank)->count;
+    if (m->kind == CALL_SCATTER && m->peer_count) {
+        m->length = note_of(t, m, m->first_giver)->sig.count;
+        step_plan(t, m, PLACE_OUTBOX, true);
+    }
+    for (int i = 0; i < m->peer_count; i++) {
+        int peer = peer_at(t, m, i);
+        size_t longest = note_of(t, m, peer)->sig.count;
+        m->length = size_max(m->length, longest);
+        size_t given = m->personal ? heading_of(t, peer, t->rank)->count : longest;
         size_t expected = call_dst_block(c, peer).count;
         if (given != expected)
             return signature_fail_count(&c->sig, peer, given, t->rank, expected);

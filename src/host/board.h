@@ -29,20 +29,24 @@ enum {
 };
 
 #define OUTBOX_PART_BYTES (256 * KIB)
+#define OUTBOX_BYTES (OUTBOX_PARTS * OUTBOX_PART_BYTES)
 
 typedef struct {
     _Alignas(LINE_BYTES) _Atomic uint32_t step; /* its low bits */
     uint32_t outbox_offset;
-    signature sig;
+    signature sig; /* in a `v` form, its count is that of the longest block that this rank gives */
     union {
         char data[NOTE_DATA_BYTES];
         struct {
-            heap_range range; /* within one process, none */
-            uint64_t lent;    /* 0, or 1 + where `src` is: an address, or a position in `range` */
-            uint64_t longest; /* in a `v` form, the longest block that this rank gives */
+            heap_range range;        /* within one process, none */
+            uint64_t lent;           /* 0, or 1 + where `src` is: an address, or a position in `range` */
+            _Atomic uint64_t poured; /* in a funnel: the bytes that have gone into the outbox */
         };
     };
-    _Alignas(APART_BYTES) char tail[NOTE_TAIL_BYTES];
+    union {
+        _Alignas(APART_BYTES) char tail[NOTE_TAIL_BYTES];
+        _Atomic uint64_t drained; /* and those that the root has taken out */
+    };
 } note;
 
 /* What one rank writes and the others read. */
@@ -95,13 +99,14 @@ typedef struct {
     /* The current step. */
     phase phase;
     place place;
-    bool in_tail;       /* of the note */
-    bool paired;        /* two ranks hear each other, and swap their notes like cells */
-    bool personal;      /* each peer is given a piece of its own */
-    bool mid_round;     /* another step of the same round follows */
-    size_t taker_count; /* the peers that hear this rank */
-    size_t piece_bytes; /* room for one piece */
-    int first_giver;    /* whom it takes from */
+    bool in_tail;         /* of the note */
+    bool paired;          /* two ranks hear each other, and swap their notes like cells */
+    bool personal;        /* each peer is given a piece of its own */
+    bool mid_round;       /* another step of the same round follows */
+    size_t taker_count;   /* the peers that hear this rank */
+    size_t piece_bytes;   /* room for one piece */
+    size_t heading_bytes; /* of that room, before the piece */
+    int first_giver;      /* whom it takes from */
     int giver_count;
     bool includes_self;
     int peer_count; /* the givers but this rank */
@@ -151,6 +156,7 @@ struct team {
     heap_range lent_range;
     uint64_t lent;
     loan *loans; /* per rank */
+    size_t *drained_bytes;
     heap_views views;
 };
 
@@ -177,12 +183,6 @@ static inline char *cell_of(const team *t, int from, int to)
     return t->cells + ((t->bank * size + row) * size + column) * cell_stride(t->cell_bytes) + LINE_BYTES;
 }
 
-/* In a `v` form, the line before a cell says which block of its `src` the giver means. */
-static inline block *cell_heading(const team *t, int from, int to)
-{
-    return (block *)(cell_of(t, from, to) - LINE_BYTES);
-}
-
 /* What everybody reads goes into a neighbour's cell: the one that the neighbour filled at the bank's last use. */
 static inline int neighbour_of(const team *t, int rank)
 {
@@ -196,11 +196,17 @@ static ALWAYS_INLINE char *piece_of(const team *t, const motion *m, int from, in
 {
     if (m->place == PLACE_CELLS)
         return cell_of(t, from, m->personal ? to : neighbour_of(t, from));
-    size_t skipped = m->personal ? (size_t)(to - (to > from)) * m->piece_bytes : 0;
+    size_t skipped = m->personal ? (size_t)(to - (to > from)) * m->piece_bytes + m->heading_bytes : 0;
     if (m->place == PLACE_NOTE)
         return (m->in_tail ? note_of(t, m, from)->tail : note_of(t, m, from)->data) + skipped;
     size_t offset = from == t->rank ? t->outbox_offset : note_of(t, m, from)->outbox_offset;
-    return t->outboxes + (size_t)from * OUTBOX_PARTS * OUTBOX_PART_BYTES + offset + skipped;
+    return t->outboxes + (size_t)from * OUTBOX_BYTES + offset + skipped;
+}
+
+/* In a `v` form, the bytes before a personal piece say which block of its `src` the giver means. */
+static inline block *heading_of(const team *t, int from, int to)
+{
+    return (block *)piece_of(t, &t->motion, from, to) - 1;
 }
 
 /* Givers are consecutive ranks or, in a climb, one from each of consecutive blocks. */
@@ -257,6 +263,7 @@ void loan_recall(team *t);
 /* ---- The algorithms: each sets up a call and advances it once, spinning as `w` allows if it is small ---- */
 
 progress exchange_start(team *t, const call *c);
+progress funnel_start(team *t, const call *c);
 progress flat_start(team *t, const call *c);
 progress slices_start(team *t, const call *c);
 progress climb_start(team *t, const call *c);

@@ -1,4 +1,5 @@
-/* Exchange: my block from you is your block for me. Serves every collective that folds nothing.
+/* Exchange: my block from you is your block for me. Serves every collective that folds nothing, and leaves
+ * all but the smallest gathers to the funnel.
  * Each round moves the next chunk of every block, and gives before it takes, so it also works in place.
  * Cost: one step a round; a copy in and a copy out, or one copy from a lender. A rank's own block is copied once. */
 #include "host/step.h"
@@ -11,10 +12,8 @@ static ALWAYS_INLINE char *target_of(const motion *m, int from)
 static ALWAYS_INLINE tutti_status give(team *t, motion *m)
 {
     if (m->taker_count) {
-        if (m->src && (m->kind != CALL_GATHER || t->rank != m->call->sig.root))
+        if (m->kind != CALL_BARRIER)
             TRY(step_give_blocks(t, m));
-        else if (m->uneven)
-            board_write_headings(t);
         step_post(t, m);
     }
     /* While the note travels. */
@@ -30,8 +29,6 @@ static ALWAYS_INLINE tutti_status take(team *t, motion *m)
 {
     for (int i = 0; m->length && i < m->peer_count; i++) {
         int giver = peer_at(t, m, i);
-        if (m->uneven && !call_moves(m->call, giver, t->rank))
-            continue;
         size_t count = round_count(m, step_dst_block(m, giver).count);
         const void *piece;
         if (!count)
@@ -56,10 +53,9 @@ static ALWAYS_INLINE void plan(team *t, motion *m)
     int root = m->call->sig.root;
     bool is_root = t->rank == root;
     int others = m->size - 1;
-    /* In a `v` form nobody knows how many rounds there are until all have spoken. */
-    bool one_way = (shape->from_root || shape->to_root) && !m->uneven;
+    bool one_way = shape->from_root || shape->to_root;
     if (!one_way)
-        step_cast(m, shape->to_root ? 1 : others, 0, m->size, true);
+        step_cast(m, others, 0, m->size, true);
     else if (shape->from_root)
         step_cast(m, is_root ? others : 0, root, !is_root, false);
     else
@@ -71,6 +67,8 @@ progress exchange_start(team *t, const call *c)
 {
     const call_shape *shape = &call_shapes[c->sig.kind];
     motion *m = &t->motion;
+    if (shape->to_root)
+        return funnel_start(t, c);
     t->advance = advance;
     step_begin(t, m, c, c->sig.kind, false);
     plan(t, m);

@@ -55,7 +55,7 @@ tutti_status loan_borrow(team *t, int from, const void **piece)
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): a thread's address travels as a number */
         *l = (loan){t->first_step, (const char *)((uintptr_t)base + n->lent - 1)};
     }
-    size_t offset = m->uneven ? cell_heading(t, from, t->rank)->offset : t->taken_offset;
+    size_t offset = m->uneven && m->personal ? heading_of(t, from, t->rank)->offset : t->taken_offset;
     *piece = l->src + (offset + m->position) * m->item_bytes;
     return TUTTI_OK;
 }

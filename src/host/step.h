@@ -25,7 +25,7 @@ static ALWAYS_INLINE void step_begin(team *t, motion *m, const call *c, call_kin
     m->sig.words[2] = c->sig.words[2];
     m->item_bytes = m->lifts ? c->fold->partial_bytes : c->sig.element_bytes;
     m->length = kind == CALL_BARRIER ? 0 : m->uneven ? call_longest_src(c, m->size) : c->count;
-    m->position = 0;
+    m->position = m->heading_bytes = 0;
     m->tally.steps = m->tally.bytes_sent = m->tally.bytes_received = m->tally.folds = 0;
     m->stream = m->lends = m->in_tail = m->paired = m->personal = m->mid_round = false;
     m->phase = PHASE_GIVE;
@@ -51,9 +51,12 @@ static ALWAYS_INLINE void step_plan(team *t, motion *m, place roomy, bool person
     m->paired = roomy == PLACE_CELLS && m->size == 2;
     m->chunk = m->length;
     m->piece_bytes = m->length * m->item_bytes;
+    m->heading_bytes = m->uneven && personal && roomy == PLACE_OUTBOX ? sizeof(block) : 0;
+    if (m->heading_bytes)
+        m->piece_bytes = round_up(m->piece_bytes, sizeof(block)) + sizeof(block);
     m->place = PLACE_NOTE;
     m->in_tail = m->piece_bytes * pieces > NOTE_DATA_BYTES;
-    if (!m->uneven &&
+    if ((!m->uneven || roomy == PLACE_OUTBOX) &&
         m->piece_bytes * pieces <= (m->paired || roomy == PLACE_OUTBOX ? NOTE_TAIL_BYTES : NOTE_DATA_BYTES))
         return;
     if (m->small) {
@@ -117,10 +120,10 @@ static ALWAYS_INLINE tutti_status step_give(team *t, motion *m, int to, size_t o
 /* Gives this round's part of each peer's block, or of the one block that all get. */
 static ALWAYS_INLINE tutti_status step_give_blocks(team *t, motion *m)
 {
-    if (m->uneven)
-        board_write_headings(t);
     if (!m->personal)
         return step_give(t, m, t->rank, m->position, round_count(m, step_src_block(m, t->rank).count));
+    if (m->uneven)
+        board_write_headings(t);
     for (int i = 0; i < m->size - 1; i++) {
         int peer = i + (i >= t->rank);
         block given = step_src_block(m, peer);
@@ -134,13 +137,12 @@ static ALWAYS_INLINE void step_post(team *t, const motion *m)
     note *n = note_of(t, m, t->rank);
     if (m->place == PLACE_OUTBOX)
         n->outbox_offset = (uint32_t)t->outbox_offset;
-    n->sig.words[0] = m->sig.words[0];
+    n->sig.words[0] = m->uneven ? m->length : m->sig.words[0];
     n->sig.words[1] = m->sig.words[1];
     n->sig.words[2] = m->sig.words[2];
     if (!m->small && m->place != PLACE_NOTE) {
         n->range = t->lent_range;
         n->lent = m->lends ? t->lent + 1 : 0;
-        n->longest = m->length;
     }
     /* Publishes the note and its pieces; pairs with the acquire in step_listen(). */
     atomic_store_explicit(&n->step, (uint32_t)t->step, memory_order_release);
@@ -190,7 +192,7 @@ static ALWAYS_INLINE bool step_has_room(team *t, const motion *m)
     /* Once the notes run out, wait for half of them, so as not to pull the readers' counters away at every step. */
     if (unlikely(t->step > t->all_closed + NOTE_DEPTH) && !board_await_closed(t, t->step - NOTE_DEPTH / 2))
         return false;
-    return m->place != PLACE_OUTBOX || m->lends ||
+    return m->place != PLACE_OUTBOX || (m->lends && !m->heading_bytes) ||
            outbox_reserve(t, m->piece_bytes * (m->personal ? m->taker_count : 1));
 }
 
@@ -204,7 +206,8 @@ static ALWAYS_INLINE progress step_listen(team *t, motion *m, waiter *w)
         while (atomic_load_explicit(&n->step, memory_order_acquire) != step)
             if (!w || !waiter_spin(w))
                 return PROGRESS_NONE;
-        if (unlikely(!signature_equal(&n->sig, &m->sig)))
+        signature theirs = {.words = {m->uneven ? 0 : n->sig.words[0], n->sig.words[1], n->sig.words[2]}};
+        if (unlikely(!signature_equal(&theirs, &m->sig)))
             return board_disagree(t, giver, m->small ? &m->call->sig : &t->motion.sig, n);
     }
     if (m->giver_count == m->size)
@@ -225,6 +228,14 @@ static ALWAYS_INLINE void step_close(team *t, motion *m)
         t->swapped = next;
         t->bank ^= 1;
     }
+}
+
+static ALWAYS_INLINE progress step_finish(team *t, const motion *m)
+{
+    if (m->lends && !board_await_closed(t, t->step))
+        return PROGRESS_NONE;
+    *t->counted = (tally){m->tally.steps, m->tally.bytes_sent, m->tally.bytes_received, m->tally.folds};
+    return PROGRESS_DONE;
 }
 
 typedef tutti_status step_part(team *t, motion *m);
@@ -256,10 +267,7 @@ static ALWAYS_INLINE progress step_advance(team *t, motion *m, waiter *w, step_p
         }
         m->phase = PHASE_LINGER;
     }
-    if (m->lends && !board_await_closed(t, t->step))
-        return PROGRESS_NONE;
-    *t->counted = (tally){m->tally.steps, m->tally.bytes_sent, m->tally.bytes_received, m->tally.folds};
-    return PROGRESS_DONE;
+    return step_finish(t, m);
 }
 
 typedef void step_planner(team *t, motion *m);

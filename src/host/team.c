@@ -33,7 +33,7 @@ size_t team_shared_bytes(int size)
 {
     size_t ranks = (size_t)size;
     size_t row_bytes = size_max(ROW_BYTES, ranks * cell_bytes_for(size)) + ranks * cell_stride(0);
-    return board_bytes(size) + ranks * (OUTBOX_PARTS * OUTBOX_PART_BYTES + 2 * row_bytes);
+    return board_bytes(size) + ranks * (OUTBOX_BYTES + 2 * row_bytes);
 }
 
 tutti_status team_create(const team_facts *facts, team **out)
@@ -49,17 +49,18 @@ tutti_status team_create(const team_facts *facts, team **out)
         .size = facts->size,
         .board = facts->shared,
         .outboxes = outboxes,
-        .cells = outboxes + size * OUTBOX_PARTS * OUTBOX_PART_BYTES,
+        .cells = outboxes + size * OUTBOX_BYTES,
         .cell_bytes = cell_bytes_for(facts->size),
         .stream_bytes = size_max(CACHED_BYTES / size, 2 * MIB),
         .span = 1,
         .sources = aligned_alloc(APART_BYTES, round_up(size * sizeof *t->sources, APART_BYTES)),
         .is_peer = calloc(size, sizeof *t->is_peer),
         .loans = calloc(size, sizeof *t->loans),
+        .drained_bytes = calloc(size, sizeof *t->drained_bytes),
         .views.capacity = size_max(size, 512),
         .partial = malloc(CLIMB_BYTES),
     };
-    if (!t->sources || !t->is_peer || !t->loans || !t->partial) {
+    if (!t->sources || !t->is_peer || !t->loans || !t->drained_bytes || !t->partial) {
         team_destroy(t);
         return fail_memory();
     }
@@ -79,6 +80,7 @@ void team_destroy(team *t)
     free(t->sources);
     free(t->is_peer);
     free(t->loans);
+    free(t->drained_bytes);
     free(t->partial);
     free(t);
 }

@@ -114,13 +114,6 @@ static inline bool signature_equal(const signature *a, const signature *b)
     return !((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]));
 }
 
-/* Whether an exchange moves a block from one rank to the other. */
-static inline bool call_moves(const call *c, int from, int to)
-{
-    const call_shape *shape = &call_shapes[c->sig.kind];
-    return (!shape->from_root || from == c->sig.root) && (!shape->to_root || to == c->sig.root);
-}
-
 /* The elements of the longest block of `src` among `size`. */
 static inline size_t call_longest_src(const call *c, int size)
 {
