@@ -190,13 +190,14 @@ tutti_status tutti_comm_stats(tutti_comm *comm, tutti_stats *stats)
 {
     TRY(check_comm(comm, "stats"));
     TRY(check_given(stats, "stats"));
+    uint64_t messages = comm->sent_totals.count + comm->received_totals.count;
     *stats = (tutti_stats){
         .algorithm = comm->last_algorithm,
         .transport = comm->last_transport,
-        .calls = comm->collective_totals.calls + comm->message_totals.calls,
-        .steps = comm->collective_totals.steps + comm->message_totals.calls,
-        .bytes_sent = comm->collective_totals.bytes_sent + comm->message_totals.bytes_sent,
-        .bytes_received = comm->collective_totals.bytes_received + comm->message_totals.bytes_received,
+        .calls = comm->collective_totals.calls + messages,
+        .steps = comm->collective_totals.steps + messages,
+        .bytes_sent = comm->collective_totals.bytes_sent + comm->sent_totals.bytes,
+        .bytes_received = comm->collective_totals.bytes_received + comm->received_totals.bytes,
         .folds = comm->collective_totals.folds,
     };
     return TUTTI_OK;

@@ -69,7 +69,6 @@ tutti_status tutti_request_destroy(tutti_request *request)
     if (request->state != REQUEST_IDLE)
         return status;
     request_clear(request);
-    pthread_mutex_destroy(&request->lock);
     free(request);
     return status;
 }

@@ -16,22 +16,17 @@ static ALWAYS_INLINE bool is_doomed(const task *t)
     return unlikely(ledger_failed_from(t->comm->ledger) - 1 < t->number);
 }
 
-static ALWAYS_INLINE void add(_Atomic uint64_t *total, uint64_t more)
-{
-    atomic_store_explicit(total, atomic_load_explicit(total, memory_order_relaxed) + more, memory_order_relaxed);
-}
-
 static ALWAYS_INLINE progress count_if_done(task *t, progress made)
 {
     if (made != PROGRESS_DONE)
         return made;
     tutti_comm *comm = t->comm;
     ledger_finish_call(comm->entry, t->number);
-    add(&comm->collective_totals.calls, 1);
-    add(&comm->collective_totals.steps, t->tally.steps);
-    add(&comm->collective_totals.bytes_sent, t->tally.bytes_sent);
-    add(&comm->collective_totals.bytes_received, t->tally.bytes_received);
-    add(&comm->collective_totals.folds, t->tally.folds);
+    total_add(&comm->collective_totals.calls, 1);
+    total_add(&comm->collective_totals.steps, t->tally.steps);
+    total_add(&comm->collective_totals.bytes_sent, t->tally.bytes_sent);
+    total_add(&comm->collective_totals.bytes_received, t->tally.bytes_received);
+    total_add(&comm->collective_totals.folds, t->tally.folds);
     atomic_store_explicit(&comm->last_algorithm, t->algorithm_name, memory_order_relaxed);
     atomic_store_explicit(&comm->last_transport, t->transport, memory_order_relaxed);
     return made;

@@ -39,7 +39,6 @@ tutti_status comm_create(const comm_options *options, tutti_comm **out)
         .serial = ++serial,
         .options = *options,
     };
-    pthread_mutex_init(&comm->lane.lock, NULL);
     TAILQ_INIT(&comm->lane.ordered);
     TAILQ_INIT(&comm->lane.messages);
     *out = comm;
@@ -186,7 +185,6 @@ void comm_release(tutti_comm *comm)
         unmap_shared(comm);
     if (comm->endpoint)
         endpoint_release(comm->endpoint);
-    pthread_mutex_destroy(&comm->lane.lock);
     free(comm->members);
     free(comm->blocks);
     free(comm->answers);

@@ -1,6 +1,7 @@
 /* A communicator, as one of its ranks holds it. */
 #pragma once
 
+#include "base/latch.h"
 #include "base/wait.h"
 #include "comm/endpoint.h"
 #include "comm/ledger.h"
@@ -14,7 +15,7 @@ typedef TAILQ_HEAD(task_list, task) task_list;
 
 /* The calls that were started without blocking. */
 typedef struct {
-    pthread_mutex_t lock;
+    latch lock;
     task_list ordered; /* only the first runs */
     task_list messages;
     atomic_int ordered_count;
@@ -69,7 +70,9 @@ struct tutti_comm {
         _Atomic uint64_t bytes_sent;
         _Atomic uint64_t bytes_received;
         _Atomic uint64_t folds;
-    } collective_totals, message_totals;
+    } collective_totals;
+    letter_totals sent_totals;
+    letter_totals received_totals;
     _Atomic(const char *) last_algorithm;
     _Atomic(const char *) last_transport;
 

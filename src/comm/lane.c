@@ -32,7 +32,7 @@ static bool retire(task *t, progress made, task_list *ended)
 static void unlock_and_announce(lane *l, task_list *ended)
 {
     bell *sleeper = l->sleeper;
-    pthread_mutex_unlock(&l->lock);
+    latch_open(&l->lock);
     for (task *t = TAILQ_FIRST(ended), *next; t; t = next) {
         next = TAILQ_NEXT(t, link);
         request_announce(t);
@@ -54,13 +54,20 @@ void lane_add(task *t)
     lane *l = &t->comm->lane;
     task_list *list = list_of(t);
     task_list ended = TAILQ_HEAD_INITIALIZER(ended);
+    /* One that need not wait its turn often finishes at once, and then nobody else has to know of it. */
     t->started = false;
-    pthread_mutex_lock(&l->lock);
+    progress made = lane_is_clear_for(t) ? step(t) : PROGRESS_NONE;
+    if (made >= PROGRESS_DONE) {
+        request_record(t, made == PROGRESS_DONE);
+        request_announce(t);
+        return;
+    }
+    latch_close(&l->lock);
     TAILQ_INSERT_TAIL(list, t, link);
     if (!t->kind->is_message)
         atomic_store_explicit(&l->ordered_count, l->ordered_count + 1, memory_order_relaxed);
     atomic_store_explicit(&l->task_count, l->task_count + 1, memory_order_relaxed);
-    if (t->kind->is_message || t == TAILQ_FIRST(list))
+    if (!t->started && t == TAILQ_FIRST(list))
         retire(t, step(t), &ended);
     unlock_and_announce(l, &ended);
 }
@@ -89,7 +96,7 @@ static bool watch_is_due(lane *l)
 bool lane_advance(tutti_comm *comm, bool watch)
 {
     lane *l = &comm->lane;
-    if (!atomic_load_explicit(&l->task_count, memory_order_relaxed) || pthread_mutex_trylock(&l->lock) != 0)
+    if (!atomic_load_explicit(&l->task_count, memory_order_relaxed) || !latch_try(&l->lock))
         return false;
     task_list ended = TAILQ_HEAD_INITIALIZER(ended);
     watch |= watch_is_due(l);
@@ -114,11 +121,11 @@ bool lane_advance(tutti_comm *comm, bool watch)
 bell *lane_bell(tutti_comm *comm)
 {
     lane *l = &comm->lane;
-    if (pthread_mutex_trylock(&l->lock) != 0)
+    if (!latch_try(&l->lock))
         return NULL;
     task *t = TAILQ_EMPTY(&l->ordered) ? TAILQ_FIRST(&l->messages) : TAILQ_FIRST(&l->ordered);
     bell *b = t && t->started ? t->kind->bell(t) : NULL;
     l->sleeper = b;
-    pthread_mutex_unlock(&l->lock);
+    latch_open(&l->lock);
     return b;
 }

@@ -43,9 +43,6 @@ static progress finish(task *t, letter_state state)
     t->transport = post_transport(comm_post(comm), l->peer);
     t->tally =
         (tally){.steps = 1, .bytes_sent = m->sends ? l->bytes : 0, .bytes_received = m->sends ? 0 : l->sent_bytes};
-    atomic_fetch_add_explicit(&comm->message_totals.calls, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(m->sends ? &comm->message_totals.bytes_sent : &comm->message_totals.bytes_received,
-                              t->tally.bytes_sent + t->tally.bytes_received, memory_order_relaxed);
     atomic_store_explicit(&comm->last_algorithm, t->algorithm_name, memory_order_relaxed);
     atomic_store_explicit(&comm->last_transport, t->transport, memory_order_relaxed);
     return PROGRESS_DONE;
@@ -76,6 +73,7 @@ static progress start(task *t)
     message_state *m = &t->message;
     m->letter.context = comm->context + 1;
     m->letter.peer = m->peer == TUTTI_ANY_SOURCE ? POST_ANY_PEER : comm->members[m->peer];
+    m->letter.totals = m->sends ? &comm->sent_totals : &comm->received_totals;
     m->seen_bytes = 0;
     m->withdrawn = false;
     if (is_doomed(t)) {

@@ -18,7 +18,6 @@ void request_init(tutti_request *r, const tutti_request_options *options)
     r->comm_capacity = 1;
     r->stats = (tutti_stats){.algorithm = "none", .transport = "none"};
     r->failure.status = TUTTI_OK;
-    pthread_mutex_init(&r->lock, NULL);
 }
 
 void request_clear(tutti_request *r)
@@ -87,7 +86,7 @@ static void record(tutti_request *r, const task *t, bool succeeded)
 {
     bool shared = t != &r->own;
     if (shared)
-        pthread_mutex_lock(&r->lock);
+        latch_close(&r->lock);
     if (succeeded) {
         r->stats.algorithm = t->algorithm_name;
         r->stats.transport = t->transport;
@@ -100,7 +99,7 @@ static void record(tutti_request *r, const task *t, bool succeeded)
         r->failure = *failure_last();
     }
     if (shared)
-        pthread_mutex_unlock(&r->lock);
+        latch_open(&r->lock);
 }
 
 void request_record(task *t, bool succeeded)

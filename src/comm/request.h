@@ -20,7 +20,7 @@ struct tutti_request {
     tutti_comm *only_comm;
 
     /* The outcome. */
-    pthread_mutex_t lock;    /* for a group's tasks, which may end on several threads */
+    latch lock;              /* for a group's tasks, which may end on several threads */
     tutti_request *next_due; /* among those whose callback waits for the one that is running */
     tutti_stats stats;
     failure failure;

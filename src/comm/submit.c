@@ -119,6 +119,14 @@ static tutti_status carry(tutti_request *r, task *t)
     return TUTTI_OK;
 }
 
+/* As fast as a call with no request. */
+static tutti_status run_here(tutti_request *r, task *t)
+{
+    request_record(t, (t->kind == &collective_kind ? collective_run(t) : task_run(t)) == TUTTI_OK);
+    request_announce(t);
+    return request_launch(r);
+}
+
 static tutti_status run(tutti_request *r)
 {
     int count = 1;
@@ -126,6 +134,8 @@ static tutti_status run(tutti_request *r)
         count++;
     request_expect(r, count);
     bool single = r->tasks == &r->own;
+    if (single && r->options.mode == TUTTI_BLOCKING && !submit_group_depth && lane_is_clear_for(&r->own))
+        return run_here(r, &r->own);
     for (task *t = r->tasks; t; t = t->sibling) {
         t->request = r;
         t->group = NULL;

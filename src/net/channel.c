@@ -28,6 +28,10 @@ enum { MOVES_PER_TURN = 64 };
 
 static void letter_finish(letter *l, letter_state state)
 {
+    if (l->totals && state == LETTER_DONE) {
+        total_add(&l->totals->count, 1);
+        total_add(&l->totals->bytes, l->sent_bytes);
+    }
     /* Hands the letter and its data back; pairs with the acquire in letter_poll(). */
     atomic_store_explicit(&l->state, state, memory_order_release);
 }
@@ -207,6 +211,7 @@ static void letter_begin(letter *l)
 void channel_send(channel *c, letter *l)
 {
     letter_begin(l);
+    l->sent_bytes = l->bytes;
     enlist(c, l, STAGE_SEND);
     channel_write(c);
 }

@@ -14,6 +14,12 @@ typedef enum {
     LETTER_REJECTED, /* a receive dropped a message that was too long or had another label; a send was returned */
 } letter_state;
 
+/* Of letters that are done. Written under the post's lock. */
+typedef struct {
+    _Atomic uint64_t count;
+    _Atomic uint64_t bytes;
+} letter_totals;
+
 struct letter;
 
 /* Takes a piece that a wire shows in place, which would else be copied to the letter's `data` at `offset`. It runs
@@ -30,8 +36,9 @@ typedef struct letter {
     const signature *sig; /* for a collective's message, else null; with `type` it makes the label */
     void *data;
     size_t bytes;
+    letter_totals *totals; /* or null */
 
-    /* What a finished receive matched. */
+    /* What a finished receive matched. A send has the first too. */
     size_t sent_bytes;
     uint8_t sent_type;
     signature sent_sig;

@@ -1,10 +1,10 @@
 #include "net/post.h"
 
+#include "base/latch.h"
 #include "base/log.h"
 #include "net/channel.h"
 #include "net/wire_shm.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 /* What a rank holds, at most, of messages that it has not asked for; but each peer gets a share worth having. */
@@ -15,7 +15,7 @@
 enum { PASSES_PER_SWEEP = 16 };
 
 struct post {
-    pthread_mutex_t lock;
+    latch lock;
     job *job;
     int rank;
     mailroom room;
@@ -90,7 +90,7 @@ static channel *channel_to(post *p, int peer)
 
 void post_connected(post *p, int peer, int fd)
 {
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     channel *c = p->channels[peer] ? p->channels[peer] : channel_create(p, peer);
     if (fd < 0)
         note_trouble(p, c, false);
@@ -98,7 +98,7 @@ void post_connected(post *p, int peer, int fd)
         job_descriptor_close(fd);
     else if (p->carrier->kind->adopt(p->carrier, fd, &c->wire) != TUTTI_OK)
         note_trouble(p, c, true);
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
     bell_wake(post_bell(p));
 }
 
@@ -112,13 +112,13 @@ static void strand(post *p, letter *l)
 
 void post_send(post *p, letter *l)
 {
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     channel *c = channel_to(p, l->peer);
     if (likely(c))
         channel_send(c, l);
     else
         strand(p, l);
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
 }
 
 static void receive_from_anyone(post *p, letter *l)
@@ -150,14 +150,14 @@ static void receive_from(post *p, channel *c, letter *l)
 void post_receive_with(post *p, letter *l, letter_taker *take)
 {
     l->take = take;
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     if (l->peer == POST_ANY_PEER)
         receive_from_anyone(p, l);
     else if (likely(channel_to(p, l->peer)))
         receive_from(p, p->channels[l->peer], l);
     else
         strand(p, l);
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
 }
 
 static bool has_letters(const channel *c)
@@ -168,7 +168,7 @@ static bool has_letters(const channel *c)
 
 static bool advance_channels(post *p, bool only_with_letters)
 {
-    if (pthread_mutex_trylock(&p->lock) != 0)
+    if (!latch_try(&p->lock))
         return false;
     for (int index; (index = shm_port_next_knock(p->port)) >= 0;)
         channel_to(p, p->neighbours[index]);
@@ -184,7 +184,7 @@ static bool advance_channels(post *p, bool only_with_letters)
         if (channel_has_output(c))
             moved |= channel_write(c);
     }
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
     /* Another thread may be asleep, waiting for what this one has just read. */
     if (moved)
         bell_ring(post_bell(p));
@@ -203,28 +203,28 @@ bool post_progress_awaited(post *p)
 
 void post_cancel(post *p, letter *l)
 {
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     if (letter_poll(l) == LETTER_PENDING)
         channel_cancel(&p->room, l->peer == POST_ANY_PEER ? NULL : p->channels[l->peer], l);
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
 }
 
 bool post_cancel_unmatched(post *p, letter *l)
 {
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     bool unmatched = letter_poll(l) == LETTER_PENDING && channel_is_awaiting(l);
     if (unmatched)
         channel_cancel(&p->room, l->peer == POST_ANY_PEER ? NULL : p->channels[l->peer], l);
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
     return unmatched;
 }
 
 size_t post_inspect(post *p, const letter *l, int *peer)
 {
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     size_t moved_bytes = l->moved_bytes;
     *peer = l->peer;
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
     return moved_bytes;
 }
 
@@ -237,55 +237,55 @@ void post_prepare_sleep(post *p)
 {
     if (!p->carrier)
         return;
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     p->carrier->kind->prepare_sleep(p->carrier);
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
 }
 
 tutti_status post_check(post *p, int peer)
 {
     tutti_status status = TUTTI_OK;
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     if (p->broken) {
         status = failure_raise(&p->trouble);
     } else if (peer != POST_ANY_PEER && p->channels[peer] && p->channels[peer]->closed) {
         bool explained = p->trouble.status != TUTTI_OK && p->troubled_peer == peer;
         status = fail(TUTTI_RANK_FAILED, "%s", explained ? p->trouble.text : "the connection has closed");
     }
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
     return status;
 }
 
 bool post_is_flushed(post *p, const int *ranks)
 {
     bool flushed = true;
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     /* Asking starts a wire's flush, so all are asked, and they wait side by side. */
     for (int i = 0; i < p->used_count; i++) {
         wire *w = p->used[i]->wire;
         int peer = p->used[i]->peer;
         flushed &= !w || (ranks && ranks[peer] < 0) || job_fate(p->job, peer) != FATE_ALIVE || w->kind->is_flushed(w);
     }
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
     return flushed;
 }
 
 void post_return_offers(post *p, uint64_t context)
 {
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     for (int i = 0; i < p->used_count; i++)
         for (parcel *held = TAILQ_FIRST(&p->used[i]->parcels), *next; held; held = next) {
             next = TAILQ_NEXT(held, link);
             if (held->head.context == context && held->head.kind == FRAME_OFFER)
                 channel_return(p->used[i], held);
         }
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
 }
 
 bool post_forget(post *p, uint64_t context, int *peer, signature *sig)
 {
     bool stray = false;
-    pthread_mutex_lock(&p->lock);
+    latch_close(&p->lock);
     p->room.forgotten[p->room.forgotten_count++ % FORGOTTEN_COUNT] = context;
     for (int i = 0; i < p->used_count; i++) {
         channel *c = p->used[i];
@@ -301,7 +301,7 @@ bool post_forget(post *p, uint64_t context, int *peer, signature *sig)
             channel_drop(c, held);
         }
     }
-    pthread_mutex_unlock(&p->lock);
+    latch_open(&p->lock);
     return stray;
 }
 
@@ -333,7 +333,6 @@ tutti_status post_create(job *j, int rank, post **out)
     post *p = calloc(1, sizeof *p);
     if (!p)
         return fail_memory();
-    pthread_mutex_init(&p->lock, NULL);
     p->job = j;
     p->rank = rank;
     TAILQ_INIT(&p->room.from_anyone);
@@ -358,7 +357,6 @@ void post_destroy(post *p)
     if (p->carrier)
         p->carrier->kind->destroy(p->carrier);
     shm_port_destroy(p->port);
-    pthread_mutex_destroy(&p->lock);
     free(p->neighbours);
     free(p->channels);
     free(p->used);

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "fold/fold.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 typedef enum {
@@ -95,6 +96,12 @@ typedef struct {
     uint64_t bytes_received;
     uint64_t folds;
 } tally;
+
+/* For a total that one thread at a time writes, and any reads. */
+static ALWAYS_INLINE void total_add(_Atomic uint64_t *total, uint64_t more)
+{
+    atomic_store_explicit(total, atomic_load_explicit(total, memory_order_relaxed) + more, memory_order_relaxed);
+}
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "signatures are put together, and travel, little-endian");
 
