@@ -99,6 +99,3 @@ typedef enum {
     BAD_ARGUMENT,
     REASON_COUNT
 } reason;
-
-/* Runs the call on Tutti and stores MPI's result in `code`; or returns false, for the caller to forward it. */
-bool call_serve(const call *c, MPI_Comm comm, MPI_Request *handle, int *code);

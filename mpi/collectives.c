@@ -1,6 +1,6 @@
 /* The C entry points: blocking, non-blocking and persistent, each with int counts and with large ones. */
-#include "errors.h"
 #include "prototypes.h"
+#include "serve.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define STORE(sort, part, field) c.part.field = part##_##field;
@@ -10,15 +10,23 @@
 #define BLOCKING_PARAMETERS MPI_Comm comm
 #define BLOCKING_PASSED comm
 #define BLOCKING_REQUEST NULL
-#define NONBLOCKING_PARAMETERS MPI_Comm comm, MPI_Request *request
-#define NONBLOCKING_PASSED comm, request
-#define NONBLOCKING_REQUEST request
-#define PERSISTENT_PARAMETERS MPI_Comm comm, MPI_Info info, MPI_Request *request
-#define PERSISTENT_PASSED comm, info, request
-#define PERSISTENT_REQUEST request
+#define NONBLOCKING_PARAMETERS MPI_Comm comm, MPI_Request *handle
+#define NONBLOCKING_PASSED comm, handle
+#define NONBLOCKING_REQUEST handle
+#define PERSISTENT_PARAMETERS MPI_Comm comm, MPI_Info info, MPI_Request *handle
+#define PERSISTENT_PASSED comm, info, handle
+#define PERSISTENT_REQUEST handle
+
+/* The forms that programs call in their loops each get the whole way of a call, cut down to their own case. */
+#define BLOCKING_false __attribute__((flatten))
+#define NONBLOCKING_false __attribute__((flatten))
+#define PERSISTENT_false
+#define BLOCKING_true
+#define NONBLOCKING_true
+#define PERSISTENT_true
 
 #define FORM(KIND, Name, MODE, LARGE)                                                                                  \
-    EXPORTED int MPI_##Name(KIND##_ARGUMENTS(PARAMETER_##LARGE) MODE##_PARAMETERS)                                     \
+    EXPORTED MODE##_##LARGE int MPI_##Name(KIND##_ARGUMENTS(PARAMETER_##LARGE) MODE##_PARAMETERS)                      \
     {                                                                                                                  \
         static void *_Atomic cache;                                                                                    \
         call c;                                                                                                        \

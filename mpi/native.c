@@ -66,7 +66,7 @@ static void bind_all(void)
     native.datatype_null = MPI_DATATYPE_NULL;
     native.request_null = MPI_REQUEST_NULL;
     native.int64 = MPI_INT64_T;
-    native.max = MPI_MAX;
+    native.bor = MPI_BOR;
     /* Pairs with the acquire in native_bind(). */
     atomic_store_explicit(&native.bound, true, memory_order_release);
 }

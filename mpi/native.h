@@ -41,7 +41,7 @@ typedef struct {
     MPI_Datatype datatype_null;
     MPI_Request request_null;
     MPI_Datatype int64;
-    MPI_Op max;
+    MPI_Op bor;
 
     /* A copy of the world that carries no message, and whose errors return. In MPICH, a probe of MPI_COMM_SELF would
      * move nothing. */
@@ -69,7 +69,7 @@ void *native_optional(const char *name, void *_Atomic *cache);
 /* For a thread that waits for Tutti: lets MPI's messages move, on some of the calls. */
 void native_progress(void);
 
-/* Keeps a function out of call_serve(), into which all else is inlined. */
+/* Keeps a function out of the entry points, into which all else is inlined. */
 #define APART __attribute__((noinline))
 
 #define EXPORTED __attribute__((visibility("default")))

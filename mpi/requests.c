@@ -7,12 +7,11 @@
 
 static struct {
     handle_table table;
-    atomic_int held_count; /* by the program */
-    pthread_mutex_t lock;
+    pthread_spinlock_t lock;
     request *unused;
-    request *made;
+    request *_Atomic made;
     MPI_Status empty_status;
-} requests = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} requests;
 
 static request *create(void)
 {
@@ -24,42 +23,42 @@ static request *create(void)
         return NULL;
     }
     handle_add(&requests.table, (uintptr_t)r->stand_in, &r->link);
-    pthread_mutex_lock(&requests.lock);
+    pthread_spin_lock(&requests.lock);
     r->next_made = requests.made;
     requests.made = r;
-    pthread_mutex_unlock(&requests.lock);
+    pthread_spin_unlock(&requests.lock);
     return r;
 }
 
 static request *take(team *owner)
 {
-    pthread_mutex_lock(&requests.lock);
+    pthread_spin_lock(&requests.lock);
     request *r = requests.unused;
     if (r)
         requests.unused = r->next_unused;
-    pthread_mutex_unlock(&requests.lock);
+    pthread_spin_unlock(&requests.lock);
     if (!r && !(r = create()))
         return NULL;
-    requests.held_count++;
     team_hold(r->team = owner);
     return r;
 }
 
 static void put_back(request *r)
 {
-    tutti_request_destroy(r->recorded);
-    tutti_comm_destroy(r->own_comm);
-    r->recorded = NULL;
-    r->own_comm = NULL;
+    if (r->own_comm) {
+        tutti_request_destroy(r->recorded);
+        tutti_comm_destroy(r->own_comm);
+        r->recorded = NULL;
+        r->own_comm = NULL;
+    }
     r->state = REQUEST_INACTIVE;
     luggage_drop(&r->luggage);
     team_release(r->team);
     r->team = NULL;
-    requests.held_count--;
-    pthread_mutex_lock(&requests.lock);
+    pthread_spin_lock(&requests.lock);
     r->next_unused = requests.unused;
     requests.unused = r;
-    pthread_mutex_unlock(&requests.lock);
+    pthread_spin_unlock(&requests.lock);
 }
 
 static tutti_status record(request *r, const translation *t)
@@ -84,7 +83,7 @@ static int launch(request *r, const translation *t)
     return r->code;
 }
 
-APART int request_make(translation *t, team *owner, call_mode mode, MPI_Request *handle)
+APART __attribute__((flatten)) int request_make(translation *t, team *owner, call_mode mode, MPI_Request *handle)
 {
     request *r = take(owner);
     if (!r)
@@ -100,9 +99,7 @@ APART int request_make(translation *t, team *owner, call_mode mode, MPI_Request 
 
 static request *find(MPI_Request handle)
 {
-    if (!atomic_load_explicit(&requests.held_count, memory_order_relaxed))
-        return NULL;
-    return handle_find(&requests.table, (uintptr_t)handle);
+    return requests.made ? handle_find(&requests.table, (uintptr_t)handle) : NULL;
 }
 
 request *request_find_active(MPI_Request handle)
@@ -113,7 +110,7 @@ request *request_find_active(MPI_Request handle)
 
 bool requests_include_active(int count, const MPI_Request *handles)
 {
-    for (int i = 0; handles && atomic_load_explicit(&requests.held_count, memory_order_relaxed) && i < count; i++)
+    for (int i = 0; handles && requests.made && i < count; i++)
         if (request_find_active(handles[i]))
             return true;
     return false;
@@ -151,6 +148,7 @@ int request_complete(request *r, MPI_Request *handle, MPI_Status *status)
 void requests_open(void)
 {
     MPI_Request none = native.request_null;
+    pthread_spin_init(&requests.lock, PTHREAD_PROCESS_PRIVATE);
     native.Wait(&none, &requests.empty_status);
 }
 
@@ -162,6 +160,7 @@ void requests_close(void)
             put_back(r);
         native.Request_free(&r->stand_in);
     }
+    requests.made = NULL;
 }
 
 static int start(MPI_Request *handle)

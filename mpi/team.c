@@ -13,6 +13,12 @@ enum {
     JOIN_SECONDS = 20 /* the ranks begin together, so one that is this late has failed */
 };
 
+/* A vote is one word, since an MPI may take more steps for several. It holds a serial, its complement, and two flags:
+ * so in the OR of all votes no bit is set in both halves unless the serials differ. */
+enum { SERIAL_BITS = 30, SERIAL_MASK = (1 << SERIAL_BITS) - 1 };
+#define UNWILLING (INT64_C(1) << 2 * SERIAL_BITS)
+#define BROKEN (UNWILLING << 1)
+
 static struct {
     pthread_mutex_t lock;
     team *newest;
@@ -104,7 +110,7 @@ static tutti_comm *join_ranks(MPI_Comm comm, int rank, int size, bool on_host, b
     } invitation = {0};
     int number = ++teams.joins;
     if (rank == 0 && (on_host ? tutti_id_create_local : tutti_id_create)(&invitation.id) == TUTTI_OK)
-        invitation.serial = number;
+        invitation.serial = number % SERIAL_MASK + 1;
     native.Bcast(&invitation, sizeof invitation, MPI_BYTE, 0, comm);
     *serial = invitation.serial;
 
@@ -159,16 +165,19 @@ static reason find_or_join(MPI_Comm comm, MPI_Group *group, int size, bool prove
         return SPANS_HOSTS;
     int64_t serial = unused ? unused->serial : 0;
     bool willing = (proved || teams.joins < EAGER_JOINS) && (unused || make_room());
-    int64_t most[] = {serial, -serial, teams.broken ? SET_UP_FAILED : willing ? HANDLED : NOT_SET_UP};
-    native.Allreduce(MPI_IN_PLACE, most, COUNT_OF(most), native.int64, native.max, comm);
-    if (unused && most[0] == -most[1]) {
+    int64_t mine = serial | (~serial & SERIAL_MASK) << SERIAL_BITS | (teams.broken ? BROKEN : willing ? 0 : UNWILLING);
+    int64_t any;
+    native.Allreduce(&mine, &any, 1, native.int64, native.bor, comm);
+    if (unused && !(any & any >> SERIAL_BITS & SERIAL_MASK)) {
         unused->served = comm;
         *out = unused;
         return HANDLED;
     }
     if (unused)
         team_release(unused);
-    return most[2] == HANDLED ? join(comm, group, size, is_within(*group, size, teams.host), out) : (reason)most[2];
+    if (any & (BROKEN | UNWILLING))
+        return any & BROKEN ? SET_UP_FAILED : NOT_SET_UP;
+    return join(comm, group, size, is_within(*group, size, teams.host), out);
 }
 
 reason team_acquire(MPI_Comm comm, bool proved, team **out)

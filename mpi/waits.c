@@ -115,7 +115,7 @@ static int look_at_some(test_some_function *own, int count, MPI_Request *handles
 
 /* ---- The entry points ---- */
 
-static int test_one(MPI_Request *handle, int *done, MPI_Status *status)
+__attribute__((flatten)) static int test_one(MPI_Request *handle, int *done, MPI_Status *status)
 {
     native_bind();
     request *r = handle && done ? request_find_active(*handle) : NULL;
@@ -144,7 +144,7 @@ static int test_some(int count, MPI_Request *handles, int *done_count, int *indi
 }
 EXPORT_BOTH(Testsome, test_some);
 
-static int wait_one(MPI_Request *handle, MPI_Status *status)
+__attribute__((flatten)) static int wait_one(MPI_Request *handle, MPI_Status *status)
 {
     native_bind();
     request *r = handle ? request_find_active(*handle) : NULL;

@@ -206,14 +206,28 @@ static call call_of(const order *o, char *src, char *dst)
     return c;
 }
 
+/* Persistent calls last for all of a cell's rounds. */
+static void keep_recorded(const order *o, call c)
+{
+    static order last;
+    if (memcmp(o, &last, sizeof last) == 0)
+        return;
+    for (c.root = 0; c.root < here.size; c.root++) {
+        if (last.mode == PERSISTENT)
+            contender_drop(c.root);
+        if (o->mode == PERSISTENT)
+            contender_record(&c);
+    }
+    last = *o;
+}
+
 /* Takes samples until the budget is spent, checks a last one, and gives the median. */
 static reply time_cell(const order *o, void *src, void *dst)
 {
     static uint32_t salt;
     static double samples[MOST_SAMPLES];
     call c = call_of(o, src, dst);
-    for (c.root = 0; c.mode == PERSISTENT && c.root < here.size; c.root++)
-        contender_record(&c);
+    keep_recorded(o, c);
     size_t blocks = src_blocks(&c) > 1 ? src_blocks(&c) : dst_blocks(&c);
     bool batched = c.count * blocks * element_bytes(&c) < SINGLE_CALL_BYTES && c.mode != SKEWED;
     int64_t batch = batched ? here.size : 1;
@@ -234,8 +248,6 @@ static reply time_cell(const order *o, void *src, void *dst)
     /* In a batch these calls overwrite their inputs, or one another's results. */
     if (batched && (c.mode == IN_PLACE || c.kind == SCATTER))
         sample(&c, 1, ++salt, &start_ns, &end_ns);
-    for (int root = 0; c.mode == PERSISTENT && root < here.size; root++)
-        contender_drop(root);
     board[here.rank].wrong = contender_computes ? count_wrong(&c, salt) : 0;
     meet();
     for (int rank = 0; rank < here.size; rank++)
@@ -313,6 +325,7 @@ int main(int argc, char **argv)
         if (here.rank == 0)
             require(write(replies, &r, sizeof r) == sizeof r, "cannot reply");
     }
+    keep_recorded(&(order){0}, (call){0});
     contender_close();
     free(src);
     free(dst);

@@ -1,11 +1,13 @@
 /* The way of every collective call: find its team, translate it, and run it; or say why not. */
+#pragma once
+
 #include "comms.h"
 #include "errors.h"
 #include "report.h"
 #include "requests.h"
 #include "settings.h"
 
-static int run_blocking(const translation *t, tutti_comm *comm)
+static inline int run_blocking(const translation *t, tutti_comm *comm)
 {
     int code = parcel_pack(t->luggage.outgoing, comm);
     if (code == MPI_SUCCESS && !t->empty)
@@ -13,7 +15,7 @@ static int run_blocking(const translation *t, tutti_comm *comm)
     return code == MPI_SUCCESS ? parcel_unpack(t->luggage.incoming) : code;
 }
 
-static reason decide(const call *c, MPI_Comm comm, const MPI_Request *handle, team **owner, translation *t)
+static inline reason decide(const call *c, MPI_Comm comm, const MPI_Request *handle, team **owner, translation *t)
 {
     if (settings.refusal != HANDLED)
         return settings.refusal;
@@ -26,7 +28,8 @@ static reason decide(const call *c, MPI_Comm comm, const MPI_Request *handle, te
     return why == HANDLED ? translate(c, *owner, t) : why;
 }
 
-__attribute__((flatten)) bool call_serve(const call *c, MPI_Comm comm, MPI_Request *handle, int *code)
+/* Runs the call on Tutti and stores MPI's result in `code`; or returns false, for the caller to forward it. */
+static inline bool call_serve(const call *c, MPI_Comm comm, MPI_Request *handle, int *code)
 {
     team *owner = NULL;
     translation t;
@@ -39,8 +42,7 @@ __attribute__((flatten)) bool call_serve(const call *c, MPI_Comm comm, MPI_Reque
         *code = error_abort(owner->comm, t.problem);
     else
         *code = c->mode == BLOCKING ? run_blocking(&t, owner->comm) : request_make(&t, owner, c->mode, handle);
-    if (t.luggage.outgoing || t.luggage.incoming)
-        luggage_drop(&t.luggage);
+    luggage_drop(&t.luggage);
     if (*code != MPI_SUCCESS)
         error_raise(comm, *code);
     return true;
