@@ -33,7 +33,8 @@ int64_t argument_integer(const struct argp_state *state, const char *flag, const
                          int64_t most);
 size_t argument_bytes(const struct argp_state *state, const char *flag, const char *text);
 
-/* The index below `count` whose name is `text`, ignoring case and '-' against '_'. Null names are skipped. */
+/* The index below `count` whose name is `text`, ignoring case and '-' against '_'. Null names are skipped.
+ * Shell completion reads the names from its refusal. */
 int argument_choice(const struct argp_state *state, const char *flag, const char *text, int count,
                     const char *(*name_of)(int index));
 const char *argument_type_name(int index);

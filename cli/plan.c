@@ -33,6 +33,11 @@ static const char *order_name(int index)
     return index == ORDER_BLOCKS ? "blocks" : "round-robin";
 }
 
+static const char *kind_name(int index)
+{
+    return call_shapes[index].name;
+}
+
 /* A number and one of `units`, which end in a null name. */
 static double argument_quantity(const struct argp_state *state, const char *flag, const char *text, const unit *units,
                                 const char *examples)
@@ -115,7 +120,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         if (state->arg_num > 0)
             return ARGP_ERR_UNKNOWN;
         if (collective_parse(text, &q->kind, &form) != TUTTI_OK)
-            argp_error(state, "%s", tutti_last_error());
+            q->kind = (call_kind)argument_choice(state, "collective", text, CALL_KIND_COUNT, kind_name);
         if (form == FORM_V)
             argp_error(state, "%s has no one size; ask for %s", text, call_shapes[q->kind].name);
         return 0;

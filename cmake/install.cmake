@@ -19,3 +19,9 @@ install(FILES cmake/tutti-config.cmake ${PROJECT_BINARY_DIR}/tutti-config-versio
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/tutti.pc.in tutti.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tutti.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+    install(FILES README.md LICENSE TYPE DOC)
+    install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
+    include(cmake/package.cmake)
+endif()

@@ -1,10 +1,10 @@
-# A user's project, built against an installed Tutti or, with -DCHECKOUT=DIR, against its source.
+# A user's project, built against an installed Tutti or, with -DURL=..., against its repository.
 cmake_minimum_required(VERSION 3.22)
 project(outside C)
 
-if(CHECKOUT)
+if(URL)
     include(FetchContent)
-    FetchContent_Declare(tutti SOURCE_DIR ${CHECKOUT})
+    FetchContent_Declare(tutti GIT_REPOSITORY ${URL} GIT_TAG main)
     FetchContent_MakeAvailable(tutti)
 else()
     find_package(tutti 0.1 REQUIRED COMPONENTS static)
