@@ -7,20 +7,25 @@
 #   make bench [ARGS=--help]   Tutti beside Open MPI, UCC, MPICH and Intel MPI
 #   make bench-mpi [ARGS=...]  Intel's MPI benchmarks and hpcc, with and without Tutti
 #   make install [PREFIX=DIR]
+#   make deb                   a Debian package, in build/release
 #   make lint
+#   make check-clang           every plain test again, built by clang
+#   make check-aarch64         the kernels and the oracle under qemu-user
+#   make check-debian          the README on a new Debian, as a user who is not root; start it as root
 PREFIX ?= /usr/local
 SANITIZED := address thread
 
 STRICT := -DTUTTI_TESTS=ON -DTUTTI_WERROR=ON
 FLAGS_release := -DTUTTI_LTO=ON
 FLAGS_test := $(STRICT) $(FLAGS_release)
+FLAGS_clang := $(FLAGS_test) -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 FLAGS_address := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=address,undefined
 FLAGS_thread := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=thread
 # LeakSanitizer misjudges the thread-local blocks of a library that was loaded late, such as UCX, and crashes.
 CTEST = ASAN_OPTIONS=intercept_tls_get_addr=0 TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
-.PHONY: all demo test test-plain chaos bench bench-mpi mpis install lint clean $(SANITIZED:%=test-%)
+.PHONY: all demo test test-plain chaos bench bench-mpi mpis install deb lint clean $(SANITIZED:%=test-%)
 .NOTPARALLEL:
 
 all: build-release
@@ -28,8 +33,10 @@ all: build-release
 needs-%:
 	@scripts/setup.sh $*
 
-build-%: needs-build
+configure-%: needs-build
 	cmake -S . -B build/$* -G Ninja --log-level=WARNING $(FLAGS_$*)
+
+build-%: configure-%
 	cmake --build build/$*
 
 demo: all
@@ -60,8 +67,17 @@ bench-mpi: needs-bench all
 install: all
 	cmake --install build/release --prefix "$(PREFIX:~/%=$(HOME)/%)"
 
+deb: needs-deb all
+	cpack --config build/release/CPackConfig.cmake -B build/release
+
+check-clang: needs-test mpis build-clang
+	$(CTEST) --test-dir build/clang
+
+check-%: needs-build needs-%
+	tests/install/$*.sh $(ARGS)
+
 lint: needs-lint needs-test mpis build-test
 	scripts/lint.sh build/test
 
 clean:
-	rm -rf $(addprefix build/,release test bench $(SANITIZED))
+	rm -rf $(addprefix build/,release test bench clang aarch64 $(SANITIZED))

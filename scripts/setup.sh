@@ -1,16 +1,20 @@
 #!/bin/bash
 # Installs those Debian or Ubuntu packages that a job needs and this machine lacks.
-# Usage: setup.sh build|test|bench|lint|root-tests
+# Usage: setup.sh JOB, which is one of the cases below
 set -euo pipefail
 
 case ${1-} in
 build) packages=(gcc libc6-dev cmake ninja-build pkg-config libhwloc-dev libsodium-dev libucx-dev) ;;
-test) packages=(g++ clang python3 python3-dev python3-venv libcmocka-dev) ;;
+test) packages=(g++ clang python3 python3-dev python3-venv libcmocka-dev git procps) ;;
 bench) packages=(python3) ;;
 lint) packages=(clang-format clang-tidy shellcheck python3-venv) ;;
-root-tests) packages=(iproute2 nftables util-linux slurm-wlm munge openmpi-bin gfortran libpmix-dev spin libclang-rt-dev) ;;
+root-tests) packages=(iproute2 nftables util-linux slurm-wlm munge openmpi-bin gfortran libpmix-dev spin libclang-rt-dev
+    bash-completion zsh mandoc dpkg-dev file) ;;
+deb) packages=(dpkg-dev file) ;;
+debian) packages=(debootstrap git) ;;
+aarch64) packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user) ;;
 *)
-    echo "usage: $0 build|test|bench|lint|root-tests" >&2
+    echo "usage: $0 JOB, which is one of: $(sed -n 's/) packages=.*//p' "$0" | xargs)" >&2
     exit 2
     ;;
 esac
@@ -28,8 +32,8 @@ done
 
 apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
 if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
-        echo "Packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+    if ! sudo -p "Password of %p, to install ${missing[*]}: " true; then
+        echo "Packages are missing, and sudo cannot install them. As root, run: apt-get install ${missing[*]}" >&2
         exit 1
     fi
     apt=(sudo "${apt[@]}")
