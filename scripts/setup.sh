@@ -5,7 +5,7 @@ set -euo pipefail
 
 case ${1-} in
 build) packages=(gcc libc6-dev cmake ninja-build pkg-config libhwloc-dev libsodium-dev libucx-dev) ;;
-test) packages=(g++ clang python3 python3-dev python3-venv libcmocka-dev git procps) ;;
+test) packages=(g++ clang python3 python3-dev python3-venv libcmocka-dev git) ;;
 bench) packages=(python3) ;;
 lint) packages=(clang-format clang-tidy shellcheck python3-venv) ;;
 root-tests) packages=(iproute2 nftables util-linux slurm-wlm munge openmpi-bin gfortran libpmix-dev spin libclang-rt-dev
@@ -14,7 +14,7 @@ deb) packages=(dpkg-dev file) ;;
 debian) packages=(debootstrap git) ;;
 aarch64) packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user) ;;
 *)
-    echo "usage: $0 JOB, which is one of: $(sed -n 's/) packages=.*//p' "$0" | xargs)" >&2
+    echo "usage: $0 JOB, which is one of: $(sed -nE 's/^([a-z0-9-]+)\) .*/\1/p' "$0" | xargs)" >&2
     exit 2
     ;;
 esac

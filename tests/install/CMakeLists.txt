@@ -6,5 +6,5 @@ foreach(shell bash zsh)
              COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/test_completion.py ${shell} $<TARGET_FILE:tutti_command>)
 endforeach()
 set_tests_properties(install install_package install_bash install_zsh PROPERTIES
-    TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS plain-only
+    TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS plain-only RESOURCE_LOCK installation
     ENVIRONMENT "SOURCE=${PROJECT_SOURCE_DIR};BUILD=${PROJECT_BINARY_DIR}")

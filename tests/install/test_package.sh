@@ -18,7 +18,7 @@ tutti() {
     ARGP_HELP_FMT=rmargin=999 root/usr/bin/tutti "$@"
 }
 tutti --help >help
-for command in $(sed -nE '/Commands:/,/Options:/s/^  ([a-z]+) .*/\1/p' help); do
+sed -nE '/Commands:/,/Options:/s/^  ([a-z]+) .*/\1/p' help | while read -r command; do
     tutti "$command" --help | grep -v '^Mandatory or'
 done >commands
 tutti info | sed -nE '/^Settings/,$ { /^ /!d; s/^(  TUTTI_[A-Z_]+)=.*/\1/; p; }' >settings
