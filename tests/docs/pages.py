@@ -45,6 +45,7 @@ def run_console(text):
 def run_c(text):
     if "main(" not in text:
         result = " && ".join(["1", *(result for call, result in RESULTS.items() if call in text)])
+        text = re.sub(r"^ *(tutti_\w+\(.*\));", r"must(\1);", text, flags=re.MULTILINE)
         text = (SOURCE / "tests/docs/sample.c.in").read_text().replace("@RESULT@", result).replace("@SAMPLE@", text)
     Path("sample.c").write_text(text)
     shell(f"cc sample.c {LIBRARY} -o sample; tutti run -n 3 ./sample")
