@@ -11,6 +11,7 @@
 #   make lint
 #   make check-clang           every plain test again, built by clang
 #   make check-aarch64         the kernels and the oracle under qemu-user
+#   make check-avx512          the AVX-512 kernels under Bochs
 #   make check-debian          the README on a new Debian, as a user who is not root; start it as root
 PREFIX ?= /usr/local
 SANITIZED := address thread
@@ -47,7 +48,7 @@ test: test-plain $(SANITIZED:%=test-%)
 
 # The MPI layer is built for the headers that are there. Without these MPIs its tests are skipped, or in CI fail.
 mpis:
-	-scripts/peer.sh openmpi && scripts/peer.sh mpich
+	@scripts/peer.sh openmpi && scripts/peer.sh mpich || echo "Going on without the tests that need these MPIs."
 
 test-plain: needs-test mpis build-test
 	$(CTEST) --test-dir build/test
@@ -73,6 +74,8 @@ deb: needs-deb all
 check-clang: needs-test mpis build-clang
 	$(CTEST) --test-dir build/clang
 
+check-avx512: needs-test configure-test
+
 check-%: needs-build needs-%
 	tests/install/$*.sh $(ARGS)
 
@@ -80,4 +83,4 @@ lint: needs-lint needs-test mpis build-test
 	scripts/lint.sh build/test
 
 clean:
-	rm -rf $(addprefix build/,release test bench clang aarch64 $(SANITIZED))
+	rm -rf $(addprefix build/,release test bench clang aarch64 avx512 $(SANITIZED))

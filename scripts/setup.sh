@@ -13,6 +13,7 @@ root-tests) packages=(iproute2 nftables util-linux slurm-wlm munge openmpi-bin g
 deb) packages=(dpkg-dev file) ;;
 debian) packages=(debootstrap git) ;;
 aarch64) packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user) ;;
+avx512) packages=(bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage cpio) ;;
 *)
     echo "usage: $0 JOB, which is one of: $(sed -nE 's/^([a-z0-9-]+)\) .*/\1/p' "$0" | xargs)" >&2
     exit 2

@@ -331,7 +331,7 @@ static void copies(void **state)
     }
 }
 
-static int test_instruction_set(isa_choice isa)
+static int test_instruction_set(isa_choice isa, const char *only)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_type_and_operator), cmocka_unit_test(every_code_widens),
@@ -342,18 +342,20 @@ static int test_instruction_set(isa_choice isa)
         printf("skipped: %s\n", failure_last()->text);
         return isa == ISA_PORTABLE;
     }
+    if (only && strcmp(only, fold_isa_name()) != 0)
+        return 0;
     printf("instruction set: %s\n", fold_isa_name());
     return cmocka_run_group_tests_name(fold_isa_name(), tests, NULL, NULL);
 }
 
-/* A process chooses its kernels once, so each set gets its own. */
-int main(void)
+/* A process chooses its kernels once, so each set gets its own. An argument names the one set to test. */
+int main(int argc, char **argv)
 {
     int failures = 0;
     for (isa_choice isa = ISA_PORTABLE; isa <= ISA_NEON; isa++) {
         pid_t child = fork();
         if (child == 0)
-            return test_instruction_set(isa);
+            return test_instruction_set(isa, argc > 1 ? argv[1] : NULL);
         int status = 1;
         waitpid(child, &status, 0);
         failures += status != 0;
