@@ -35,6 +35,7 @@ find_path(TUTTI_UCX_HEADERS ucp/api/ucp.h REQUIRED) # the library itself is load
 add_subdirectory(src)
 add_subdirectory(cli)
 add_subdirectory(mpi)
+add_subdirectory(nccl)
 if(TUTTI_PYTHON)
     add_subdirectory(python)
 endif()
