@@ -92,6 +92,13 @@ def tutti(build: Path, settings: Mapping[str, str], layout: Layout, arguments: C
     return [with_env({"TUTTI_INTERFACE": "lo", **settings}) + launcher + program]
 
 
+def nccl(build: Path, layout: Layout, arguments: Command) -> list[Command]:
+    folder = f"{build}/lib/tutti/nccl"
+    program = timer("nccl", "nccl.c", f"-I{ROOT}/nccl/include", f"-L{folder}", "-lnccl")
+    settings = {"LD_LIBRARY_PATH": folder} | ({} if layout.networked else {"TUTTI_INTERFACE": "lo"})
+    return each_rank(layout, settings, [program, *arguments])
+
+
 def floor(layout: Layout, arguments: Command) -> list[Command]:
     name = "wire" if layout.networked else "floor"
     return each_rank(layout, {"WIRE_ADDRESS": address(0)}, [timer(name, f"{name}.c"), *arguments])
@@ -167,6 +174,7 @@ def standard(build: Path) -> list[Contender]:
 
     return [
         Contender("tutti", "tutti", partial(tutti, build, {})),
+        Contender("as-nccl", "tutti", partial(nccl, build), has_corners=False),
         Contender("on-openmpi", "layer", open_mpi({}, build), "openmpi", networked=False),
         Contender("on-mpich", "layer", partial(mpi, "mpich", mpich, build), "mpich", networked=False),
         Contender("floor", "floor", floor, has_corners=False),

@@ -129,7 +129,6 @@ EXPORT_AS(const char *, ncclGetLastError, ncclComm_t comm)
     return threads_last.text;
 }
 
-/* NCCL_DEBUG is read at each failure, so there is nothing to read again. */
 EXPORT_AS(void, ncclResetDebugInit, void)
 {
 }

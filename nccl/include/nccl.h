@@ -52,6 +52,9 @@ const char *ncclGetErrorString(ncclResult_t result);
 /* This thread's last failure or, if it has had none, the process's. `comm` is not read. */
 const char *ncclGetLastError(ncclComm_t comm);
 
+/* Has nothing to do: NCCL_DEBUG, which prints failures, is read at each. */
+void ncclResetDebugInit(void);
+
 /* ---- Configurations ----
  *
  * Each starts from its initializer. Fields without a comment tune NCCL's own kernels and networks, and do nothing. */
@@ -372,9 +375,9 @@ void ncclParamDumpAll(void);
 
 /* clang-format off */
 #define PNCCL_(name) extern __typeof__(nccl##name) pnccl##name;
-PNCCL_(GetVersion) PNCCL_(GetErrorString) PNCCL_(GetLastError) PNCCL_(GetUniqueId) PNCCL_(CommInitRank)
-PNCCL_(CommInitRankConfig) PNCCL_(CommInitRankScalable) PNCCL_(CommInitAll) PNCCL_(CommSplit) PNCCL_(CommShrink)
-PNCCL_(CommGetUniqueId) PNCCL_(CommGrow) PNCCL_(CommCount) PNCCL_(CommUserRank) PNCCL_(CommCuDevice)
+PNCCL_(GetVersion) PNCCL_(GetErrorString) PNCCL_(GetLastError) PNCCL_(ResetDebugInit) PNCCL_(GetUniqueId)
+PNCCL_(CommInitRank) PNCCL_(CommInitRankConfig) PNCCL_(CommInitRankScalable) PNCCL_(CommInitAll) PNCCL_(CommSplit)
+PNCCL_(CommShrink) PNCCL_(CommGetUniqueId) PNCCL_(CommGrow) PNCCL_(CommCount) PNCCL_(CommUserRank) PNCCL_(CommCuDevice)
 PNCCL_(CommGetAsyncError) PNCCL_(CommRevoke) PNCCL_(CommAbort) PNCCL_(CommFinalize) PNCCL_(CommDestroy) PNCCL_(MemAlloc)
 PNCCL_(MemFree) PNCCL_(CommRegister) PNCCL_(CommDeregister) PNCCL_(CommWindowRegister) PNCCL_(CommWindowDeregister)
 PNCCL_(WinGetUserPtr) PNCCL_(RedOpCreatePreMulSum) PNCCL_(RedOpDestroy) PNCCL_(AllReduce) PNCCL_(AllReduceConfig)

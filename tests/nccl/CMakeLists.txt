@@ -8,3 +8,10 @@ foreach(name values calls comms failures)
     add_world_test(nccl_${name} hosts nccl_${name})
     set_tests_properties(nccl_${name}.hosts PROPERTIES LABELS plain-only)
 endforeach()
+
+add_test(NAME nccl_abi COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_abi.sh $<TARGET_OBJECTS:test_support>
+         COMMAND_EXPAND_LISTS)
+add_test(NAME nccl_installed COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_installed.sh)
+set_tests_properties(nccl_abi nccl_installed PROPERTIES LABELS plain-only TIMEOUT 600 SKIP_RETURN_CODE 77
+                     ENVIRONMENT "SOURCE=${PROJECT_SOURCE_DIR};BUILD=${PROJECT_BINARY_DIR}")
+set_tests_properties(nccl_installed PROPERTIES RESOURCE_LOCK timers)
