@@ -14,7 +14,8 @@ exported() {
 # Of NVIDIA's library only the list of symbols is kept. Its header needs just two names from CUDA's.
 fetch() {
     python3 -m venv tools && tools/bin/pip --quiet --disable-pip-version-check download --no-deps $wanted || return
-    python3 -m zipfile --extract ./*.whl wheel
+    python3 -c 'import sys, zipfile; zipfile.ZipFile(sys.argv[1]).extractall("wheel", sys.argv[2:])' ./*.whl \
+        nvidia/nccl/{include/nccl.h,lib/libnccl.so.2}
     mkdir kept
     cp wheel/nvidia/nccl/include/nccl.h kept
     exported wheel/nvidia/nccl/lib/libnccl.so.2 >kept/symbols
@@ -39,8 +40,8 @@ expect 0 readelf --dynamic "$lib/tutti/nccl/libnccl.so.2"
 shows 'soname: \[libnccl\.so\.2\]'
 
 # Every constant, type, field, initializer and prototype.
-python3 "$SOURCE/tests/nccl/facts.py" -I"$real" -DNCCL_OS_LINUX >facts.cpp
-expect 0 c++ -w -I"$real" -DNCCL_OS_LINUX facts.cpp -o real_facts
+python3 "$SOURCE/tests/nccl/facts.py" -I"$real" >facts.cpp
+expect 0 c++ -w -I"$real" facts.cpp -o real_facts
 expect 0 c++ -w -I"$ours" facts.cpp -o our_facts
 ./our_facts >ours.txt
 expect 0 ./real_facts
