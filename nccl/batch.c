@@ -130,7 +130,7 @@ static void set_latest(ncclComm_t comm, batch *b)
     if (b)
         b->references++;
     unlock();
-    release(before);
+    release(before); /* NOLINT(clang-analyzer-unix.Malloc): it does not count references */
 }
 
 static void drive(batch *b, bool wait)
@@ -209,8 +209,7 @@ static void take_group(batch *b)
 /* Ends the thread's group, and makes its calls if it should `run`. */
 static ncclResult_t conclude_group(bool run)
 {
-    run &= group.first != NULL;
-    if (run && !is_blocking(group.first)) {
+    if (run && group.first && !is_blocking(group.first)) {
         batch *lasting = malloc(sizeof *lasting);
         if (lasting) {
             take_group(lasting);
@@ -221,7 +220,7 @@ static ncclResult_t conclude_group(bool run)
     }
     batch b;
     take_group(&b);
-    if (run)
+    if (run && b.jobs)
         start(&b, true);
     finish(&b, true);
     return outcome_raise(&b.outcome);

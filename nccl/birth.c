@@ -126,7 +126,6 @@ static ncclResult_t check_request(const char *function, ncclComm_t *out, const n
     return ncclSuccess;
 }
 
-/* Enters the parent once more, for the job. */
 static ncclResult_t submit(birth plan, const int *excluded, const ncclConfig_t *config)
 {
     ncclComm_t parent = plan.job.comms[0];
@@ -139,7 +138,7 @@ static ncclResult_t submit(birth plan, const int *excluded, const ncclConfig_t *
     if (!b)
         return fail_memory();
     *b = plan;
-    if (excluded_bytes)
+    if (excluded)
         memcpy(b->excluded, excluded, excluded_bytes);
     if (plan.color != NCCL_SPLIT_NOCOLOR &&
         !(*b->out = b->job.comms[1] = handle_create(blocking, parent ? parent->device : current_device()))) {
@@ -147,7 +146,7 @@ static ncclResult_t submit(birth plan, const int *excluded, const ncclConfig_t *
         return fail_memory();
     }
     if (parent)
-        parent->users++;
+        parent->users++; /* the job's own entry */
     return batch_add(&b->job, ncclSuccess);
 }
 

@@ -42,7 +42,8 @@ EXPORT(ncclCommCuDevice, ncclComm_t comm, int *device)
 static ncclResult_t health(const char *function, ncclComm_t comm)
 {
     TRY(batch_settle(comm, false));
-    switch (comm->state) {
+    handle_state state = comm->state;
+    switch (state) {
     case HANDLE_UNBORN:
         return ncclInProgress;
     case HANDLE_STILLBORN:

@@ -27,5 +27,5 @@ tracked '*.py' ':!tests' | xargs -0 $linters/bin/mypy --strict --cache-dir $lint
 # Files that the build does not compile borrow the flags of a neighbour that it does, which may lack these.
 tracked '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" \
     --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-D_GNU_SOURCE \
-    --extra-arg=-I"$PWD"/{include,src} --extra-arg=-isystem"$PWD/build/peers/mpich/include" \
+    --extra-arg=-I"$PWD"/{include,src,nccl/include} --extra-arg=-isystem"$PWD/build/peers/mpich/include" \
     2> >(grep -vE '^[0-9]+ warnings? generated' >&2)
