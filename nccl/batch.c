@@ -42,7 +42,7 @@ static bool is_blocking(job *jobs)
         for (int i = 0; i < 2; i++)
             if (j->comms[i] && (j->comms[i]->blocking || j->comms[i]->users & HANDLE_CLOSED))
                 return true;
-    return false;
+    return !jobs;
 }
 
 static ncclResult_t create_request(bool blocking, cudaStream_t stream, tutti_request **request)
@@ -87,7 +87,7 @@ static void keep_status(batch *b, tutti_status status)
 
 static void start(batch *b, bool blocking)
 {
-    if (outcome_keep(&b->outcome, create_requests(b, blocking)) != ncclSuccess)
+    if (!b->jobs || outcome_keep(&b->outcome, create_requests(b, blocking)) != ncclSuccess)
         return;
     awaited = b->jobs;
     prepare(b);
@@ -209,7 +209,7 @@ static void take_group(batch *b)
 /* Ends the thread's group, and makes its calls if it should `run`. */
 static ncclResult_t conclude_group(bool run)
 {
-    if (run && group.first && !is_blocking(group.first)) {
+    if (run && !is_blocking(group.first)) {
         batch *lasting = malloc(sizeof *lasting);
         if (lasting) {
             take_group(lasting);
@@ -220,7 +220,7 @@ static ncclResult_t conclude_group(bool run)
     }
     batch b;
     take_group(&b);
-    if (run && b.jobs)
+    if (run)
         start(&b, true);
     finish(&b, true);
     return outcome_raise(&b.outcome);

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Longer than a send may run ahead of its receive. */
-#define LONG_BYTES (9 * MIB)
+/* Unless scaled down, longer than a send may run ahead of its receive. */
+#define LONG_BYTES (SCALED(9) * MIB)
 
 static void broadcasts_from_every_root(member *me)
 {

@@ -185,7 +185,7 @@ static void many_come_and_go(member *me)
     ncclComm_t comm = join_world(me);
     ncclComm_t live[LIVE] = {NULL};
     size_t resident_bytes = 0;
-    for (int i = 0; i < SCALED(10000); i++) {
+    for (int i = 0; i < (SANITIZED ? 600 : 10000); i++) {
         doing("communicator %d", i);
         MUST(i % 2 ? ncclCommDestroy(live[i % LIVE]) : ncclCommAbort(live[i % LIVE]));
         MUST(ncclCommSplit(comm, 0, 0, &live[i % LIVE], NULL));

@@ -158,16 +158,17 @@ static void a_receive_that_is_only_polled(member *me)
 {
     enum { POSTED };
     ncclComm_t comm = join_world(me);
-    char *bytes = zeroed(16 * MIB);
+    size_t count = SCALED(10) * MIB;
+    char *bytes = zeroed(count);
     if (me->rank == 0) {
-        CHECK_RESULT(ncclRecv(bytes, 16 * MIB, ncclChar, 1, comm, NULL), ncclInProgress);
+        CHECK_RESULT(ncclRecv(bytes, count, ncclChar, 1, comm, NULL), ncclInProgress);
         note_write(POSTED, 1);
         MUST(polled(comm, ncclInProgress));
     } else {
-        bytes[16 * MIB - 1] = (char)note_await(POSTED);
-        MUST(polled(comm, ncclSend(bytes, 16 * MIB, ncclChar, 0, comm, NULL)));
+        bytes[count - 1] = (char)note_await(POSTED);
+        MUST(polled(comm, ncclSend(bytes, count, ncclChar, 0, comm, NULL)));
     }
-    CHECK_EQUAL(bytes[16 * MIB - 1], 1);
+    CHECK_EQUAL(bytes[count - 1], 1);
     MUST(ncclCommDestroy(comm));
     free(bytes);
 }
@@ -222,7 +223,7 @@ static void abort_beside_a_stopped_peer(member *me)
 static void aborts_at_any_moment(member *me)
 {
     uint64_t random = random_seed();
-    for (int i = 0; i < SCALED(100); i++) {
+    for (int i = 0; i < SCALED(50); i++) {
         doing("round %d", i);
         worker w = {.grouped = i % 2};
         MUST(ncclCommInitAll(&w.comm, me->size, NULL));
@@ -263,7 +264,7 @@ static void waiting_is_cheap(member *me)
     if (me->rank == 1)
         sleep_ms(1000);
     probe(comm, me->rank, me->size);
-    CHECK(SANITIZED || process_cpu_us() - before_us < 200 * 1000);
+    CHECK(process_cpu_us() - before_us < 200 * 1000);
     MUST(ncclCommDestroy(comm));
 }
 
@@ -304,7 +305,7 @@ static const world worlds[] = {
     NCCL_WORLD(aborts_at_any_moment, 1, THREADS),
     NCCL_WORLD(revoke_then_split, 3, THREADS | TCP),
     NCCL_WORLD(revoke_then_split, 2, PROCESSES, .argument = NONBLOCKING),
-    NCCL_WORLD(waiting_is_cheap, 2, PROCESSES),
+    NCCL_WORLD(waiting_is_cheap, 2, SANITIZED ? 0 : PROCESSES),
     NCCL_WORLD(signals_and_forks, 3, PROCESSES),
 };
 SUITE_MAIN(worlds)

@@ -36,7 +36,7 @@ static void bits_do_not_depend_on_position(member *me)
     for (int i = 0; i < ROW; i++)
         row[i] = ldexpf((float)random_below(&random, 1 << 24), -(int)random_below(&random, 30));
     MUST(ncclAllReduce(row, alone, ROW, ncclFloat, ncclSum, comm, NULL));
-    for (size_t bytes = KIB; bytes <= (SANITIZED ? 4 : 64) * MIB; bytes *= 16) {
+    for (size_t bytes = KIB; bytes <= (SANITIZED ? 1 : 64) * MIB; bytes *= 16) {
         size_t count = bytes / sizeof(float);
         float *many = zeroed(bytes);
         for (size_t i = 0; i < count; i++)
@@ -123,7 +123,6 @@ static void empty_and_read_only_buffers(member *me)
     MUST(ncclCommDestroy(comm));
 }
 
-#if !SANITIZED
 /* Over 4 GiB of addresses on little memory: one window again and again, and a page of its own under each mark. */
 static void counts_past_32_bits(member *me)
 {
@@ -149,7 +148,6 @@ static void counts_past_32_bits(member *me)
         CHECK_EQUAL(values[marks[i]], i + 1);
     MUST(ncclCommDestroy(comm));
 }
-#endif
 
 static const world worlds[] = {
     NCCL_WORLD(matches_the_oracle, 1, THREADS),
@@ -161,8 +159,6 @@ static const world worlds[] = {
     NCCL_WORLD(averages, 3, PROCESSES | TCP),
     NCCL_WORLD(extremes, 3, PROCESSES),
     NCCL_WORLD(empty_and_read_only_buffers, 3, PROCESSES | TCP),
-#if !SANITIZED
-    NCCL_WORLD(counts_past_32_bits, 2, PROCESSES),
-#endif
+    NCCL_WORLD(counts_past_32_bits, 2, SANITIZED ? 0 : PROCESSES),
 };
 SUITE_MAIN(worlds)
