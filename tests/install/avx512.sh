@@ -3,6 +3,10 @@
 # Usage: avx512.sh [BUILD], a build with the tests on
 set -euo pipefail
 cd "$(dirname "$0")/../.."
+if dpkg --compare-versions "$(dpkg-query -W -f '${Version}' bochs)" lt 3; then
+    echo "This needs Bochs 3, as in Debian 13: version 2 rounds ties wrongly on the way to f16." >&2
+    exit 1
+fi
 build=$(realpath "${1:-build/test}")
 cmake --build "$build" --target test_fold_kernels
 mkdir -p build/avx512/{disc,root}
@@ -37,7 +41,7 @@ panic: action=fatal
 log: bochs.log
 END
 rm -f console.txt
-TERM=vt100 timeout 1800 bochs -q -f bochsrc -rc <(printf 'continue\nquit\n') </dev/null >screen.txt 2>&1 || true
+TERM=vt100 timeout 1800 bochs -q -f bochsrc </dev/null >screen.txt 2>&1 || true
 grep -a -B99 -m1 'Kernel panic' console.txt
 grep -aq 'instruction set: avx512' console.txt
 grep -aq 'Attempted to kill init! exitcode=0x00000000' console.txt
