@@ -21,7 +21,7 @@ from .job import BenchError, run_command
 from .measure import Effort, Field, Row
 from .progress import progress
 from .report import Report
-from .results import Results, write_page
+from .results import Results, typed, write_page
 
 T = TypeVar("T")
 
@@ -177,8 +177,7 @@ def main() -> None:
         versions = {contender.name: contender.version() for contender in everyone if contender.role == "peer"}
         for contender in (contender for contender in everyone if contender.role == "layer"):
             contenders.layer(options.build.resolve(), contender.prefix)  # while there is a network to install from
-        command = shlex.join(["make", "bench", f"ARGS={shlex.join(sys.argv[1:])}"]).removesuffix(" ARGS=")
-        results = Results("C and MPI", report.roles, versions, report.rows, command=command)
+        results = Results("C and MPI", report.roles, versions, report.rows, command=typed("bench", sys.argv[1:]))
         rows = progress(measure(options, everyone), sum(len(cells_of(layout, options)) for layout in options.layouts))
     print(results.machine, *(f"{name} {version}" for name, version in results.versions.items()), sep="; ")
     try:

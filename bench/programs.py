@@ -15,7 +15,9 @@ from statistics import geometric_mean, median
 from . import contenders, grid, network
 from .contenders import ROOT, Command, Launch, peer, with_env
 from .job import BenchError, run_command
+from .measure import Row
 from .report import LEVEL
+from .results import FOLDER, Results, typed
 
 Times = dict[tuple[str, int], float]  # microseconds, by name and bytes
 
@@ -97,7 +99,7 @@ def run(program: Program, before: Command, layout: grid.Layout, folder: Path) ->
     return program.read(done.stdout, seconds)
 
 
-def compare(program: Program, options: argparse.Namespace, folder: Path) -> None:
+def compare(program: Program, options: argparse.Namespace, folder: Path) -> list[Row]:
     layout = grid.layout_named(str(options.ranks))
     layer = contenders.layer(options.build.resolve(), program.mpi)
     # Counting costs time, so this run only shows that the layer is at work.
@@ -110,6 +112,19 @@ def compare(program: Program, options: argparse.Namespace, folder: Path) -> None
         print(f"{name:28}{size:8}{plain:14.3f}{tutti:14.3f}{ratio:10.2f}{' <' * (ratio < LEVEL)}")
     below = sum(ratio < LEVEL for ratio in ratios.values())
     print(f"{len(ratios)} cells: geometric mean {geometric_mean(ratios.values()):.2f}, {below} under {LEVEL}")
+    columns = dict(zip((program.mpi, f"on-{program.mpi}"), zip(*rounds, strict=True), strict=True))
+    return [
+        Row(layout.name, *cell, "", {name: [times[cell] for times in column] for name, column in columns.items()})
+        for cell in ratios
+    ]
+
+
+def save(rows: list[Row]) -> None:
+    mpis = [name for name in LAUNCHES if any(name in row.microseconds for row in rows)]
+    roles = {f"on-{name}": "layer" for name in mpis} | dict.fromkeys(mpis, "peer")
+    versions = {peer.name: peer.version() for peer in contenders.standard(ROOT) if peer.name in mpis}
+    command = typed("bench-mpi", sys.argv[1:-1])
+    Results("Whole MPI programs", roles, versions, rows, command=command).save(FOLDER / "programs.json")
 
 
 def main() -> None:
@@ -123,14 +138,17 @@ def main() -> None:
     if not set(options.suites) <= set(SUITES):
         parser.error(f"expected some of {', '.join(SUITES)}")
     network.start_loopback()
+    rows: list[Row] = []
     with tempfile.TemporaryDirectory() as folder:
         # The outer run installs what is missing, while it still has the machine's network.
         programs = [p for name in options.suites or SUITES for p in SUITES[name](options.ranks, Path(folder))]
         for program in programs:
             contenders.layer(options.build.resolve(), program.mpi)
             if options.inside:
-                compare(program, options, Path(folder))
-    if not options.inside:
+                rows += compare(program, options, Path(folder))
+    if options.inside:
+        save(rows)
+    else:
         command = [*network.fresh(), sys.executable, "-m", "bench.programs", *sys.argv[1:], "--inside"]
         sys.exit(subprocess.run(command, check=False).returncode)
 

@@ -30,6 +30,10 @@ def this_machine() -> str:
     return f"{model[1] if model else platform.machine()}, {len(cores())} cores, Linux {platform.release()}"
 
 
+def typed(target: str, arguments: Sequence[str]) -> str:
+    return f'make {target} ARGS="{shlex.join(arguments)}"' if arguments else f"make {target}"
+
+
 @dataclass
 class Results:
     title: str
