@@ -1,7 +1,7 @@
 add_library(nccl_client OBJECT client.c matrix.c)
 target_link_libraries(nccl_client PUBLIC test_support tutti_nccl tutti)
 
-foreach(name values calls comms failures)
+foreach(name values calls comms failures system)
     add_executable(nccl_${name} test_${name}.c)
     target_link_libraries(nccl_${name} PRIVATE nccl_client test_support)
     add_world_test(nccl_${name} local nccl_${name})

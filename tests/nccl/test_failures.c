@@ -1,15 +1,11 @@
-/* Ranks that disagree, die, stop or never come, and a system that gets in the way. */
+/* Ranks that disagree, die, stop or never come. */
 #include "client.h"
 
 #include "support/process.h"
 
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/time.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* Rank 1 differs from the others. A rank that only sends learns of it at its next call. */
 static void disagree(member *me, ncclComm_t comm, int difference, size_t count)
@@ -255,42 +251,6 @@ static void revoke_then_split(member *me)
     MUST(ncclCommDestroy(part));
 }
 
-/* ---- The system ---- */
-
-static void waiting_is_cheap(member *me)
-{
-    ncclComm_t comm = join_world(me);
-    int64_t before_us = process_cpu_us();
-    if (me->rank == 1)
-        sleep_ms(1000);
-    probe(comm, me->rank, me->size);
-    CHECK(process_cpu_us() - before_us < 200 * 1000);
-    MUST(ncclCommDestroy(comm));
-}
-
-static void ignore(int signal)
-{
-    (void)signal;
-}
-
-static void signals_and_forks(member *me)
-{
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
-    ncclComm_t comm = join_world(me);
-    for (int i = 0; i < 10; i++) {
-        pid_t child = i % me->size == me->rank ? fork() : -1;
-        if (child == 0)
-            _exit(try_sum(comm, &i) != ncclInvalidArgument || ncclCommAbort(comm) != ncclSuccess);
-        probe(comm, me->rank, me->size);
-        int status = 0;
-        while (child > 0 && waitpid(child, &status, 0) != child)
-            continue;
-        CHECK_EQUAL(status, 0);
-    }
-    MUST(ncclCommDestroy(comm));
-}
-
 static const world worlds[] = {
     NCCL_WORLD(calls_that_disagree, 3, PROCESSES),
     NCCL_WORLD(one_rank_is_refused, 2, PROCESSES),
@@ -305,7 +265,5 @@ static const world worlds[] = {
     NCCL_WORLD(aborts_at_any_moment, 1, THREADS),
     NCCL_WORLD(revoke_then_split, 3, THREADS | TCP),
     NCCL_WORLD(revoke_then_split, 2, PROCESSES, .argument = NONBLOCKING),
-    NCCL_WORLD(waiting_is_cheap, 2, SANITIZED ? 0 : PROCESSES),
-    NCCL_WORLD(signals_and_forks, 3, PROCESSES),
 };
 SUITE_MAIN(worlds)
