@@ -3,7 +3,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.c)
 Python_add_library(tutti_python MODULE ${sources})
-target_compile_definitions(tutti_python PRIVATE Py_LIMITED_API=0x030B0000)
+target_compile_definitions(tutti_python PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
 target_compile_options(tutti_python PRIVATE -fno-plt)
 target_link_libraries(tutti_python PRIVATE tutti)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tutti)

@@ -9,13 +9,8 @@ tracked() {
     git ls-files -z -- "$@"
 }
 
-linters=build/linters
-if ! cmp -s scripts/linters.txt $linters/installed.txt; then
-    echo "Installing into $linters: $(xargs <scripts/linters.txt)"
-    python3 -m venv $linters
-    $linters/bin/pip install --quiet --disable-pip-version-check -r scripts/linters.txt
-    cp scripts/linters.txt $linters/installed.txt
-fi
+linters=build/venvs/linters
+scripts/venv.sh linters scripts/linters.txt true
 scripts/peer.sh mpich # for mpi.h
 
 set -x
@@ -23,7 +18,7 @@ tracked '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run -Werror
 tracked '*.sh' .ci/run | xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
 $linters/bin/ruff check --no-cache
 $linters/bin/ruff format --no-cache --check
-tracked '*.py' ':!tests' | xargs -0 $linters/bin/mypy --strict --cache-dir $linters/cache
+tracked '*.py' '*.pyi' ':!tests' | xargs -0 $linters/bin/mypy --strict --cache-dir $linters/cache
 # Files that the build does not compile borrow the flags of a neighbour that it does, which may lack these.
 tracked '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" \
     --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-D_GNU_SOURCE \

@@ -23,4 +23,5 @@ mkdir -p "$venvs"
         exit 77
     fi
 } 9>"$venv.lock"
+unset PYTHONDONTWRITEBYTECODE # modules are compiled on first use, since most are never imported
 VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH exec "$@"

@@ -10,7 +10,7 @@ from ._files import PREFIX
 def main() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which a program would inherit
         signal.signal(number, signal.SIG_DFL)
-    program = PREFIX / "bin" / "tutti"
+    program = str(PREFIX / "bin" / "tutti")
     os.execv(program, [program, *sys.argv[1:]])
 
 

@@ -1,0 +1,6 @@
+/* The collectives, as methods of Comm. */
+#pragma once
+
+#include "objects.h"
+
+extern PyMethodDef collective_methods[];

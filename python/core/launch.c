@@ -1,0 +1,165 @@
+#include "launch.h"
+
+_Thread_local thread_state this_thread;
+
+bool launch_check(comm_object *comm, call_rule rule)
+{
+    if (!comm_check(comm))
+        return false;
+    /* A callback may run inside the call that started its request. */
+    if (rule == ONE_THREAD && comm->orderers && !this_thread.calling_back)
+        return refuse("another thread is in a collective of this communicator: give each thread a dup()");
+    return true;
+}
+
+/* Only a request can name a stream, so a call on a device gets one. */
+static bool block_on(const hold *holds, const ordering *order, deed call)
+{
+    tutti_request *request = NULL;
+    if (ordering_uses_device(order)) {
+        tutti_request_options options = TUTTI_REQUEST_OPTIONS_INIT;
+        options.mode = TUTTI_BLOCKING;
+        options.memory = order->memory;
+        options.stream = order->stream;
+        if (!succeeded(tutti_request_create(NULL, &options, &request)))
+            return false;
+    }
+    PyThreadState *released = PyEval_SaveThread();
+    tutti_status status = call.function(call.arguments, request);
+    tutti_status unpacking = holds_unpack(holds, order->stream);
+    PyEval_RestoreThread(released);
+    bool ok = holds_succeeded(holds, unpacking ? unpacking : status);
+    if (request)
+        WITHOUT_GIL(tutti_request_destroy(request));
+    return ok;
+}
+
+static bool defer(open_group *g, hold *h, deed call)
+{
+    if (h->order.has_stream && g->order.has_stream && h->order.stream != g->order.stream)
+        return refuse("the calls of a group share one stream, except those with a request of their own");
+    hold *kept = hold_keep(h);
+    if (!kept)
+        return false;
+    kept->next = g->holds;
+    g->holds = kept;
+    ordering_add(&g->order, kept->order.memory);
+    if (kept->order.has_stream) {
+        g->order.has_stream = true;
+        g->order.stream = kept->order.stream;
+    }
+    tutti_status status;
+    WITHOUT_GIL(status = call.function(call.arguments, NULL));
+    return succeeded(status);
+}
+
+static bool dispatch(hold *h, PyObject *request, deed call)
+{
+    open_group *g = &this_thread.group;
+    if (!request && !g->depth)
+        return block_on(h, &h->order, call);
+    bool ok;
+    if (request) {
+        hold *kept = hold_keep(h);
+        ok = kept && request_carry(request, kept, &h->order, call);
+    } else {
+        ok = defer(g, h, call);
+    }
+    return ok && (!g->depth || !h->comm || PySet_Add(g->comms, (PyObject *)h->comm) == 0);
+}
+
+bool launch(hold *h, PyObject *request, call_rule rule, deed call)
+{
+    comm_object *comm = h->comm;
+    if (!comm)
+        return dispatch(h, request, call);
+    comm->callers++;
+    comm->orderers += rule == ONE_THREAD;
+    bool ok = dispatch(h, request, call);
+    comm->orderers -= rule == ONE_THREAD;
+    comm->callers--;
+    return ok;
+}
+
+/* ---- Groups ---- */
+
+static PyObject *group_start(PyObject *Py_UNUSED(module), PyObject *request)
+{
+    open_group *g = &this_thread.group;
+    if (is_given(request) && g->depth)
+        return none_if(refuse("only the outermost group takes a request"));
+    if (is_given(request) && !request_check_idle(request))
+        return NULL;
+    if (!g->depth) {
+        g->comms = PySet_New(NULL);
+        if (!g->comms)
+            return NULL;
+        tutti_group_start();
+    }
+    g->depth++;
+    Py_RETURN_NONE;
+}
+
+/* Calls cannot be taken back, and those that they would meet may never be made. */
+static bool abort_calls(const open_group *g)
+{
+    while (PySet_Size(g->comms)) {
+        comm_object *comm = (comm_object *)PySet_Pop(g->comms);
+        if (!comm)
+            return false;
+        if (comm->handle)
+            tutti_comm_abort(comm->handle, "an exception left its group unfinished");
+        Py_DECREF(comm);
+    }
+    return true;
+}
+
+static tutti_status end_group(const void *Py_UNUSED(arguments), tutti_request *request)
+{
+    return tutti_group_end(request);
+}
+
+static void abandon(const open_group *g)
+{
+    PyObject *cause = exception_take();
+    if (!abort_calls(g) || !block_on(g->holds, &g->order, (deed){end_group, NULL}))
+        PyErr_Clear();
+    holds_release(g->holds);
+    exception_restore(cause);
+}
+
+static PyObject *group_end(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *request;
+    int failed;
+    if (!PyArg_ParseTuple(arguments, "Op", &request, &failed))
+        return NULL;
+    open_group g = this_thread.group;
+    if (!g.depth)
+        return none_if(refuse("this thread has no open group"));
+    if (--this_thread.group.depth)
+        Py_RETURN_NONE;
+    this_thread.group = (open_group){0};
+    if (failed || (is_given(request) && !request_check_idle(request))) {
+        abandon(&g);
+    } else if (is_given(request)) {
+        request_carry(request, g.holds, &g.order, (deed){end_group, NULL});
+    } else {
+        block_on(g.holds, &g.order, (deed){end_group, NULL});
+        holds_release(g.holds);
+    }
+    Py_DECREF(g.comms);
+    return none_if(!PyErr_Occurred());
+}
+
+static PyObject *is_grouped(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return PyBool_FromLong(this_thread.group.depth);
+}
+
+PyMethodDef group_functions[] = {
+    {"group_start", group_start, METH_O, NULL},
+    {"group_end", group_end, METH_VARARGS, NULL},
+    {"is_grouped", is_grouped, METH_NOARGS, NULL},
+    {0},
+};
