@@ -126,8 +126,20 @@ static fold_pass without_partials(const fold *f, const fold_pass *pass)
     return plain;
 }
 
+/* One source alone, as at the start of a scan. The later operators, bool and the widened types would still tidy it. */
+static bool only_copies(const fold *f, const fold_pass *pass)
+{
+    return pass->source_count == 1 && pass->ranks <= 1 && !pass->copy && f->op <= TUTTI_BXOR && f->type != TUTTI_BOOL &&
+           f->partial_bytes == f->element_bytes && !f->private;
+}
+
 static __attribute__((noinline)) tutti_status run_any(const fold *f, const fold_pass *pass)
 {
+    if (unlikely(only_copies(f, pass))) {
+        if (pass->dst != pass->sources[0])
+            fold_copy(pass->sources[0], pass->count * f->element_bytes, pass->stream, pass->dst, NULL);
+        return TUTTI_OK;
+    }
     fold_pass plain;
     if (unlikely(pass->is_partial || !pass->ranks) && f->partial_bytes == f->element_bytes) {
         plain = without_partials(f, pass);

@@ -16,6 +16,7 @@
 #pragma once
 
 #include "base/failure.h"
+#include "fold/relay.h"
 #include "host/team.h"
 #include "memory/heap.h"
 
@@ -135,8 +136,7 @@ struct team {
     size_t outbox_offset;                /* of this step's pieces */
     size_t outbox_used;                  /* of that part */
     uint64_t outbox_steps[OUTBOX_PARTS]; /* the last to use each part */
-    float outbox_ns_per_byte[2];         /* of ordinary and of streaming stores */
-    unsigned outbox_fill_count;
+    relay relay;
     bool has_given; /* since it last offered its core to others */
     int cpu;        /* as the board has it */
 
@@ -250,7 +250,6 @@ size_t outbox_piece_bytes(const team *t, size_t bytes, size_t pieces);
 
 /* Sets `outbox_offset` for this step, unless there is no room yet. */
 bool outbox_reserve(team *t, size_t bytes);
-void outbox_fill(team *t, const void *src, size_t bytes, void *piece);
 
 /* ---- loan.c ---- */
 

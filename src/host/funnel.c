@@ -30,7 +30,7 @@ static bool has_room_to_pour(team *t, const note *n, size_t done)
 static void pour(team *t, motion *m, note *n, size_t start)
 {
     size_t bytes = within_part(m->position, size_min(m->position + m->chunk * m->item_bytes, m->tally.bytes_sent));
-    outbox_fill(t, m->src + m->position, bytes, outbox_at(t, t->rank, start + m->position));
+    relay_copy(&t->relay, m->src + m->position, bytes, outbox_at(t, t->rank, 0), (start + m->position) % OUTBOX_BYTES);
     m->position += bytes;
     /* Publishes the piece; pairs with the acquire in drain(). */
     atomic_store_explicit(&n->poured, m->position, memory_order_release);

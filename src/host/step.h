@@ -111,7 +111,8 @@ static ALWAYS_INLINE tutti_status step_give(team *t, motion *m, int to, size_t o
         return fold_run(m->fold, &(fold_pass){.sources = &src, .source_count = 1, .count = count, .dst = piece});
     }
     if (m->place == PLACE_OUTBOX && !m->small)
-        outbox_fill(t, m->src + offset * m->item_bytes, count * m->item_bytes, piece);
+        relay_copy(&t->relay, m->src + offset * m->item_bytes, count * m->item_bytes, t->outboxes,
+                   (size_t)(piece - t->outboxes));
     else
         step_copy(m, m->src + offset * m->item_bytes, count, false, piece, NULL);
     return TUTTI_OK;

@@ -4,6 +4,7 @@
 
 #include "base/copy.h"
 #include "fold/fold.h"
+#include "fold/relay.h"
 
 #include <stdlib.h>
 
@@ -58,6 +59,7 @@ typedef struct {
     ring *out;
     mark written;
     mark known_read;
+    relay relay;
     ring *in;
     mark read;
     const char *unread; /* of the current cell */
@@ -87,14 +89,6 @@ static bool fits(const shm_wire *w, mark end)
            end.bulk_bytes - w->known_read.bulk_bytes <= w->port->bulk_bytes;
 }
 
-static ALWAYS_INLINE void copy_piece(const void *src, size_t bytes, void *dst)
-{
-    if (bytes > LINE_BYTES)
-        fold_copy(src, bytes, false, dst, NULL);
-    else
-        copy_bytes(src, bytes, dst);
-}
-
 static ssize_t shm_write(wire *base, const struct iovec *parts, int part_count)
 {
     shm_wire *w = (shm_wire *)base;
@@ -115,7 +109,10 @@ static ssize_t shm_write(wire *base, const struct iovec *parts, int part_count)
     }
     for (size_t left = bytes; left; parts++) {
         size_t taken = size_min(left, parts->iov_len);
-        copy_piece(parts->iov_base, taken, dst);
+        if (taken > LINE_BYTES)
+            relay_copy(&w->relay, parts->iov_base, taken, w->out->bulk, (size_t)(dst - w->out->bulk));
+        else
+            copy_bytes(parts->iov_base, taken, dst);
         dst += taken;
         left -= taken;
     }
@@ -162,7 +159,10 @@ static ssize_t shm_read(wire *base, void *data, size_t bytes)
     if (!shown_bytes)
         return 0;
     bytes = size_min(bytes, shown_bytes);
-    copy_piece(piece, bytes, data);
+    if (bytes > LINE_BYTES)
+        fold_copy(piece, bytes, false, data, NULL);
+    else
+        copy_bytes(piece, bytes, data);
     shm_skip(base, bytes);
     return (ssize_t)bytes;
 }
