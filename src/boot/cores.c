@@ -33,21 +33,26 @@ static int by_quota_group(const void *a, const void *b)
     return memcmp(&((const cores *)a)->quota_group, &((const cores *)b)->quota_group, sizeof(uint64_t));
 }
 
-/* Sorts the ranks into runs of equals, and returns whether `holds` is true of any run. Visits them all. */
-static bool any_run(cores *ranks, int count, comparison *compare, bool (*holds)(cores *, int))
+static int least(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+/* Sorts the ranks into runs of equals, and returns the least that `spare` gives for any. */
+static int least_of_runs(cores *ranks, int count, comparison *compare, int (*spare)(cores *, int))
 {
     qsort(ranks, (size_t)count, sizeof *ranks, compare);
-    bool found = false;
+    int found = INT16_MAX;
     for (int first = 0, end = 1; end <= count; end++) {
         if (end < count && compare(&ranks[first], &ranks[end]) == 0)
             continue;
-        found |= holds(&ranks[first], end - first);
+        found = least(found, spare(&ranks[first], end - first));
         first = end;
     }
     return found;
 }
 
-static bool outnumber_cores(cores *ranks, int count)
+static int spare_cores(cores *ranks, int count)
 {
     int core_count = 0;
     for (size_t word = 0; word < COUNT_OF(ranks->affinity); word++) {
@@ -56,24 +61,24 @@ static bool outnumber_cores(cores *ranks, int count)
             either |= ranks[i].affinity[word];
         core_count += __builtin_popcountll(either);
     }
-    return count > core_count;
+    return core_count - count;
 }
 
-static bool exceed_quota(cores *ranks, int count)
+static int spare_quota(cores *ranks, int count)
 {
-    return ranks->quota && (uint32_t)count * 1000 > ranks->quota;
+    return ranks->quota ? (int)(ranks->quota / 1000) - count : INT16_MAX;
 }
 
-static bool judge_kernel(cores *ranks, int count)
+static int judge_kernel(cores *ranks, int count)
 {
-    bool crowded = outnumber_cores(ranks, count) || any_run(ranks, count, by_affinity, outnumber_cores) ||
-                   any_run(ranks, count, by_quota_group, exceed_quota);
+    int spare = least(spare_cores(ranks, count), least_of_runs(ranks, count, by_affinity, spare_cores));
+    spare = least(spare, least_of_runs(ranks, count, by_quota_group, spare_quota));
     for (int i = 0; i < count; i++)
-        ranks[i].crowded = crowded;
-    return crowded;
+        ranks[i].spare_count = (int16_t)(spare < INT16_MIN ? INT16_MIN : spare);
+    return spare;
 }
 
 void cores_judge(cores *ranks, int count)
 {
-    any_run(ranks, count, by_kernel, judge_kernel);
+    least_of_runs(ranks, count, by_kernel, judge_kernel);
 }

@@ -1,4 +1,4 @@
-/* Whether ranks have a core each. */
+/* Whether ranks have a core each, and whether any are left over. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,12 +11,12 @@ typedef struct {
     uint64_t quota_group;
     uint32_t quota; /* in thousandths of a core; 0 for none */
     uint16_t rank;
-    uint16_t crowded;
+    int16_t spare_count;
 } cores;
 
 /* Of the calling thread. */
 cores cores_read(int rank);
 
-/* Sets `crowded` for all ranks under each kernel where some of them outnumber the cores that they share.
+/* Gives all ranks under each kernel the least `spare_count` of any that share cores: their cores less their number.
  * Reorders `ranks`. */
 void cores_judge(cores *ranks, int count);

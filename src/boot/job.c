@@ -102,7 +102,7 @@ static tutti_status seat_all_ranks(job *j)
         t->members[rank] = t->members[0];
     }
     cores_judge(ranks, j->size);
-    t->hosts->crowded = ranks->crowded;
+    t->hosts->spare_core_count = ranks->spare_count;
     machine_name(t->hosts->name);
     free(ranks);
     for (int rank = 0; rank < j->size; rank++)
@@ -165,9 +165,9 @@ uint64_t job_identity(const job *j)
     return j->identity;
 }
 
-bool job_is_crowded(const job *j)
+int job_spare_cores(const job *j)
 {
-    return j->shared.table.hosts[member_of(j, j->process)->host].crowded;
+    return (int)j->shared.table.hosts[member_of(j, j->process)->host].spare_core_count;
 }
 
 bool job_is_inherited(const job *j)

@@ -84,9 +84,14 @@ arena *job_arena(const job *j);
 /* The same on all ranks, different between jobs, and no secret. */
 uint64_t job_identity(const job *j);
 
-/* Whether this rank's machine has fewer cores for the job's ranks than ranks, by their affinities and CPU quota.
+/* The cores that are left once each rank has one, by affinity and quota; below zero where ranks outnumber them.
  * Counts all ranks under one kernel, also those that are separate hosts to Tutti. */
-bool job_is_crowded(const job *j);
+int job_spare_cores(const job *j);
+
+static inline bool job_is_crowded(const job *j)
+{
+    return job_spare_cores(j) < 0;
+}
 
 /* ---- While it runs ---- */
 

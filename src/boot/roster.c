@@ -109,7 +109,7 @@ tutti_status roster_make_table(roster *r, int host_count, void **block)
     }
     cores_judge(r->cores, r->size);
     for (int i = 0; i < r->size; i++)
-        t.hosts[t.members[r->cores[i].rank].host].crowded |= r->cores[i].crowded;
+        t.hosts[t.members[r->cores[i].rank].host].spare_core_count = r->cores[i].spare_count;
     return TUTTI_OK;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     char name[HOST_NAME_BYTES];
     address_list addresses;
-    uint64_t crowded;
+    int64_t spare_core_count;
 } table_host;
 
 /* A view of one block of bytes. */

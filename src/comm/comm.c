@@ -125,6 +125,7 @@ tutti_status comm_establish(tutti_comm *comm, const comm_layout *layout)
                  comm->rank, comm->size, comm->options.name, comm->host_count, comm->local_count, comm->transport,
                  job_is_crowded(e->job) ? "share cores, so they yield at once" : "have a core each, so they spin");
     comm->crowded = job_is_crowded(e->job);
+    comm->has_spare_core = job_spare_cores(e->job) > 0;
     comm->entry->presence = PRESENCE_HERE;
     endpoint_enter(e, comm);
     comm->established = true;

@@ -57,6 +57,7 @@ struct tutti_comm {
     unsigned generation; /* of the process; see comm_is_inherited() */
     bool closed;         /* destroy was called */
     atomic_bool crowded;
+    bool has_spare_core;
     bool observed; /* calls are logged or traced */
     ledger *ledger;
     ledger_entry *entry;

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* A call of this size runs long enough to pay for waking the background at once. */
+/* A call of this size runs long enough to pay for waking the background at once, if that has a core to run on. */
 #define URGENT_BYTES MIB
 
 void request_init(tutti_request *r, const tutti_request_options *options)
@@ -235,7 +235,7 @@ static void hand_back(const tutti_request *r, bool urgent)
 {
     for (int i = 0; i < r->comm_count; i++)
         if (atomic_load_explicit(&r->comms[i]->lane.task_count, memory_order_relaxed)) {
-            background_notify(urgent && !r->comms[i]->crowded);
+            background_notify(urgent && r->comms[i]->has_spare_core);
             return;
         }
 }

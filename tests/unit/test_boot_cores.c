@@ -15,7 +15,7 @@ static unsigned judge(cores ranks[3])
     cores_judge(ranks, 3);
     unsigned crowded = 0;
     for (int i = 0; i < 3; i++)
-        crowded |= (unsigned)ranks[i].crowded << ranks[i].rank;
+        crowded |= (unsigned)(ranks[i].spare_count < 0) << ranks[i].rank;
     return crowded;
 }
 
@@ -40,8 +40,20 @@ static void quotas_decide(void **state)
         judge((cores[]){ON(7, .quota = 1000, .quota_group = 1), ON(7, .quota = 1000, .quota_group = 2), ON(7, )}), 0);
 }
 
+static void a_bound_rank_has_no_core_to_spare(void **state)
+{
+    (void)state;
+    cores free[] = {ON(31, ), ON(31, ), ON(31, )};
+    cores bound[] = {ON(30, ), ON(30, ), ON(1, )};
+    judge(free);
+    judge(bound);
+    assert_int_equal(free->spare_count, 2);
+    assert_int_equal(bound->spare_count, 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(affinities_decide), cmocka_unit_test(quotas_decide)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(affinities_decide), cmocka_unit_test(quotas_decide),
+                                       cmocka_unit_test(a_bound_rank_has_no_core_to_spare)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
