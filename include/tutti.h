@@ -237,7 +237,7 @@ int tutti_host_count(const tutti_comm *comm);
 /* ---- Operators of your own ---- */
 
 /* Sets right[i] = left[i] op right[i]. `left` comes from the lower ranks, so the operator need not commute.
- * May run on any thread, and must not call the library. */
+ * May run on any thread, and must not call the library but for tutti_comm_abort(). */
 typedef void tutti_op_function(const void *left, void *right, size_t count, void *context);
 
 /* An operator belongs to one rank's communicator. Call with TUTTI_OPAQUE or with a type of `element_bytes` bytes. */
@@ -329,6 +329,10 @@ tutti_status tutti_comm_stats(tutti_comm *comm, tutti_stats *stats);
  * Each call names its in-place form; any other overlap of `src` and `dst` is TUTTI_INVALID_ARGUMENT.
  * In the `v` forms, arrays have an entry per rank and may be freed on return; null offsets pack blocks in rank order.
  * A refused call counts as a call: ranks that made it validly fail, and if all refused it the communicator goes on. */
+
+/* For a binding that finds fault with a call's arguments itself: refuses the collective that it would have made, such
+ * as "allreduce", so that the other ranks hear `reason`. Returns TUTTI_INVALID_ARGUMENT. */
+tutti_status tutti_refuse(tutti_comm *comm, const char *name, const char *reason);
 
 /* Block `index` of `length` elements cut into `parts`, of which the first `length % parts` take one more. */
 tutti_status tutti_block(size_t length, int parts, int index, size_t *offset, size_t *count);

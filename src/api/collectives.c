@@ -2,6 +2,8 @@
 #include "api/check.h"
 #include "base/digest.h"
 
+#include <stdio.h>
+
 /* One buffer of a call, as its caller gave it. */
 typedef struct {
     const void *start;
@@ -322,6 +324,24 @@ tutti_status tutti_alltoallv(tutti_comm *comm, const void *src, const size_t *sr
 {
     return uneven(comm, CALL_ALLTOALL, (side){src, 0, src_counts, src_offsets}, (side){dst, 0, dst_counts, dst_offsets},
                   type, 0, 0, request);
+}
+
+tutti_status tutti_refuse(tutti_comm *comm, const char *name, const char *reason)
+{
+    call_kind kind;
+    call_form form;
+    TRY(check_comm(comm, "refuse"));
+    TRY(check_given(name, "name"));
+    TRY(check_given(reason, "reason"));
+    TRY(collective_parse(name, &kind, &form));
+    task t;
+    task_init(&t, &collective_kind, comm);
+    signature_set_shape(&t.call.sig, 0, kind, form, 0, 0);
+    /* The reason may be the thread's last failure. */
+    char text[sizeof failure_last()->text];
+    snprintf(text, sizeof text, "%s", reason);
+    fail(TUTTI_INVALID_ARGUMENT, "%s", text);
+    return submit_refusal(&t);
 }
 
 tutti_status tutti_block(size_t length, int parts, int index, size_t *offset, size_t *count)

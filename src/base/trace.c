@@ -62,7 +62,10 @@ static void put_text(trace *t, const char *key, const char *text)
         if (length) {
             put(t, "%.*s", length, c);
             c += length - 1;
-        } else if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\') {
+        } else if (*c == '"' || *c == '\\') {
+            /* Perfetto does not decode the other form. */
+            put(t, "\\%c", *c);
+        } else if (*c < ' ' || *c > '~') {
             put(t, "\\u%04x", *c);
         } else {
             t->buffer[t->used++] = (char)*c;

@@ -258,9 +258,11 @@ tutti_status shrink_prepare(task *t, tutti_comm *comm, const int *exclude, int e
         memcpy(t->storage, exclude, (size_t)exclude_count * sizeof *exclude);
     }
     /* Frees this rank, and the others, from calls that wait for a rank that is stuck. */
+    failure kept = *failure_last();
     fail_rank(TUTTI_ABORTED, comm->rank, "rank %d began to shrink the communicator", comm->rank);
     comm_fail(comm, comm->entry->finished + 1, NULL);
     comm->failure_reported = true;
+    failure_raise(&kept);
     return TUTTI_OK;
 }
 

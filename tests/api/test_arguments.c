@@ -117,6 +117,18 @@ static void one_refuses_and_the_rest_fail(member *me)
     }
 }
 
+static void a_binding_refuses_a_call(member *me)
+{
+    CHECK_REFUSED(tutti_refuse(me->comm, "alreduce", "none"), "allreduce");
+    CHECK_REFUSED(tutti_refuse(me->comm, "gatherv", "100%s wrong"), "gatherv", "100%s wrong");
+    CHECK_EQUAL(sum_of(me->comm, 1), SIZE);
+    if (me->rank == CULPRIT)
+        CHECK_REFUSED(tutti_refuse(me->comm, "barrier", "it is read-only"), "read-only");
+    else
+        CHECK_STATUS(tutti_barrier(me->comm, NULL), TUTTI_MISMATCH, "bad argument to barrier: it is read-only");
+    world_meet(me);
+}
+
 static void v_forms_check_their_own_blocks(member *me)
 {
     static const size_t counts[SIZE] = {2, 2, 2};
@@ -231,6 +243,7 @@ static void errors_name_the_call_and_the_communicator(member *me)
 static const world worlds[] = {
     WORLD(all_refuse_and_go_on, SIZE, MIXED | TCP | UCX | HALVES),
     WORLD(one_refuses_and_the_rest_fail, SIZE, MIXED | TCP | HALVES),
+    WORLD(a_binding_refuses_a_call, SIZE, THREADS | TCP),
     WORLD(v_forms_check_their_own_blocks, SIZE, THREADS | TCP),
     WORLD(one_bad_split_fails_the_rest, SIZE, THREADS | TCP),
     WORLD(bad_messages_harm_nobody, SIZE, THREADS),

@@ -158,7 +158,40 @@ static void a_send_block_may_serve_all_ranks(member *me)
 
 #define SOME (PROCESSES | TCP | ROUND_ROBIN)
 
+/* Blocks for each way of travelling, side by side, in calls that follow each other with no rank waiting. */
+static void very_uneven_blocks_run_ahead(member *me)
+{
+    static const size_t lengths[] = {0, 3, 200, 9000, 70001, 262144, 330000, 800003};
+    size_t most = lengths[COUNT_OF(lengths) - 1];
+    size_t counts[WORLD_MOST_RANKS];
+    uint32_t *all;
+    CHECK_OK(tutti_alloc(me->comm, ((size_t)me->size + 1) * most * sizeof *all, (void **)&all));
+    uint32_t *plain = zeroed(most * sizeof *plain);
+    for (uint32_t round = 0; round < 2 * COUNT_OF(lengths); round++) {
+        int root = (int)round / 3 % me->size;
+        uint32_t *own = round < COUNT_OF(lengths) ? plain : all + (size_t)me->size * most;
+        for (int rank = 0; rank < me->size; rank++)
+            counts[rank] = lengths[(round + 3 * (size_t)rank) % COUNT_OF(lengths)];
+        size_t count = counts[me->rank];
+        for (uint32_t i = 0; i < count; i++)
+            own[i] = i * 64 + round * 4 + (uint32_t)me->rank;
+        CHECK_OK(tutti_gatherv(me->comm, own, count, all, counts, NULL, TUTTI_U32, root, NULL));
+        const uint32_t *got = all;
+        for (int rank = 0; me->rank == root && rank < me->size; rank++)
+            for (uint32_t i = 0; i < counts[rank]; i++)
+                CHECK(*got++ == i * 64 + round * 4 + (uint32_t)rank);
+        memset(own, 0, count * sizeof *own);
+        CHECK_OK(tutti_scatterv(me->comm, all, counts, NULL, own, count, TUTTI_U32, root, NULL));
+        for (uint32_t i = 0; i < count; i++)
+            CHECK(own[i] == i * 64 + round * 4 + (uint32_t)me->rank);
+    }
+    free(plain);
+    CHECK_OK(tutti_free(all));
+}
+
 static const world worlds[] = {
+    WORLD(very_uneven_blocks_run_ahead, 2, PROCESSES),
+    WORLD(very_uneven_blocks_run_ahead, 4, THREADS | PROCESSES),
     WORLD(bf16_rounds_once, 9, SOME | HALVES),
     WORLD(a_row_has_the_same_bits_at_any_offset, 3, SOME),
     WORLD(cancellation_follows_the_tree, 9, SOME | HALVES),
