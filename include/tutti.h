@@ -73,7 +73,7 @@ tutti_memory tutti_memory_of(const void *pointer);
 tutti_status tutti_memory_alloc(tutti_memory kind, size_t bytes, void **memory);
 tutti_status tutti_memory_free(void *memory);
 
-/* Copies between any two kinds, after the work on `stream`, and waits until the bytes have arrived. */
+/* Copies between buffers of any kinds that do not overlap, after the work on `stream`, and waits for the end. */
 tutti_status tutti_memory_copy(const void *src, void *dst, size_t bytes, void *stream);
 
 /* ---- Types and operators ---- */

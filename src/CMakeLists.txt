@@ -16,8 +16,9 @@ endfunction()
 # Hundreds of vector kernels, which are called through tables and so gain nothing at link time. Full debug information
 # would add a third to their build time, and full sanitizing would triple it. Their memory accesses stay checked, and
 # fold/scalar.c has the same arithmetic under every sanitizer.
-set(kernels fold/portable.c fold/avx2.c fold/avx512.c fold/neon.c)
+set(kernels fold/portable.c fold/avx2.c fold/avx512.c fold/neon.c memory/cuda_image.c)
 add_objects(tutti_kernels ${kernels})
+include(${PROJECT_SOURCE_DIR}/cmake/cuda.cmake)
 target_compile_options(tutti_kernels PRIVATE -g1)
 if(TUTTI_SANITIZE)
     target_compile_options(tutti_kernels PRIVATE -O1 -fno-sanitize=undefined)

@@ -1,5 +1,7 @@
 #include "api/check.h"
 
+#include "memory/device.h"
+
 #include <inttypes.h>
 
 tutti_status check_comm_failed(const tutti_comm *comm, const char *function)
@@ -38,5 +40,5 @@ tutti_status check_memory(tutti_memory memory)
 {
     if ((unsigned)memory > TUTTI_MEMORY_DETECT)
         return fail(TUTTI_INVALID_ARGUMENT, "%d is not a kind of memory", (int)memory);
-    return memory == TUTTI_MEMORY_CUDA ? fail(TUTTI_UNSUPPORTED, "there is no CUDA driver") : TUTTI_OK;
+    return device_start(memory);
 }

@@ -51,6 +51,8 @@ static ALWAYS_INLINE tutti_status check_buffer(const void *buffer, const char *n
 /* Copies as much of an options struct that begins with its size as this version knows, over `out`'s defaults. */
 tutti_status check_options(const void *given, const char *initializer, size_t bytes, void *out);
 tutti_status check_timeout(int64_t timeout_ms);
+
+/* Also starts the driver of a kind that names one. */
 tutti_status check_memory(tutti_memory memory);
 
 /* Finds a user's operator and checks it against `type`. */

@@ -167,7 +167,7 @@ static ALWAYS_INLINE tutti_status describe(tutti_comm *comm, const arguments *a,
     c->dst = NULL;
     c->src_blocks = c->dst_blocks = NULL;
     c->fold = NULL;
-    c->in_place = false;
+    c->in_place = c->is_arriving = false;
     TRY(describe_type(comm, a, shape.folds, c));
     signature_set_shape(&c->sig, (uint16_t)a->root, a->kind, a->form, a->type, c->fold ? c->fold->op : 0);
     if (shape.from_root || shape.to_root)

@@ -24,7 +24,7 @@ static tutti_status message(tutti_comm *comm, bool sends, void *data, size_t cou
     t.message.letter.data = data;
     if (unlikely(describe(comm, count, type, &t.message) != TUTTI_OK))
         return submit_refusal(&t);
-    return submit(&t, request);
+    return unlikely(comm_may_use_devices(comm)) ? submit_kept(&t, request) : submit(&t, request);
 }
 
 tutti_status tutti_send(tutti_comm *comm, const void *src, size_t count, tutti_type type, int peer, uint64_t tag,

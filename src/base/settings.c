@@ -28,6 +28,8 @@ const setting setting_table[] = {
     {"TUTTI_TUNE", SETTING_TEXT, FIELD(tune), "", NULL, "Forces algorithms, such as allreduce:0-64k=doubling"},
     {"TUTTI_ISA", SETTING_CHOICE, FIELD(isa), "auto", "auto, portable, avx2, avx512, neon",
      "Instruction set of the kernels"},
+    {"TUTTI_CUDA_DIRECT", SETTING_SWITCH, FIELD(cuda_direct), "on", NULL,
+     "Lets kernels work on peers' CUDA buffers; off stages them through the host"},
     {"TUTTI_LOG", SETTING_SWITCH, FIELD(log), "off", NULL, "Explains each choice of transport and algorithm"},
     {"TUTTI_TRACE", SETTING_TEXT, FIELD(trace), "", NULL, "Folder for a trace that Perfetto opens"},
     {"TUTTI_RANK", SETTING_NUMBER, FIELD(rank), "", NULL, "This process's rank"},

@@ -14,6 +14,7 @@ typedef struct {
     int64_t host_timeout_ms;
     int transport; /* a transport_choice */
     int isa;       /* an isa_choice */
+    bool cuda_direct;
     bool log;
     int ports[2]; /* first and last; both 0 for any */
     char interface[256];

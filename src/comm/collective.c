@@ -73,16 +73,22 @@ static __attribute__((noinline)) progress start_schedule(task *t)
     return runner_advance(comm->runner);
 }
 
-static ALWAYS_INLINE progress start_with(task *t, waiter *w)
+static ALWAYS_INLINE bool enter(task *t)
 {
     tutti_comm *comm = t->comm;
     take_number(t);
     if (is_doomed(t)) {
         t->algorithm = ALGORITHM_COUNT;
         comm_raise(comm, &t->call.sig);
-        return PROGRESS_FAILED;
+        return false;
     }
     ledger_start_call(comm->entry, t->number, &t->call.sig);
+    return true;
+}
+
+static ALWAYS_INLINE progress begin(task *t, waiter *w)
+{
+    tutti_comm *comm = t->comm;
     progress made = likely(comm->team) ? team_start(comm->team, &t->call, w, &t->tally, &t->algorithm) : PROGRESS_NONE;
     if (likely(comm->team && t->algorithm < ALGORITHM_FIRST_SCHEDULE))
         note_choice(t);
@@ -91,9 +97,35 @@ static ALWAYS_INLINE progress start_with(task *t, waiter *w)
     return count_if_done(t, made);
 }
 
+static ALWAYS_INLINE progress start_with(task *t, waiter *w)
+{
+    return enter(t) ? begin(t, w) : PROGRESS_FAILED;
+}
+
 static progress start(task *t)
 {
     return start_with(t, NULL);
+}
+
+tutti_status collective_enter(task *t)
+{
+    t->algorithm = ALGORITHM_COUNT;
+    return enter(t) ? TUTTI_OK : failure_last()->status;
+}
+
+progress collective_begin(task *t)
+{
+    return begin(t, NULL);
+}
+
+void collective_count(task *t)
+{
+    count_if_done(t, PROGRESS_DONE);
+}
+
+bool collective_is_doomed(const task *t)
+{
+    return is_doomed(t);
 }
 
 tutti_status collective_run(task *t)

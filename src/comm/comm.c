@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 #include "comm/background.h"
+#include "comm/booth.h"
+#include "comm/transit.h"
 
 #include <stdlib.h>
 
@@ -19,7 +21,8 @@ static void watch_forks(void)
 
 size_t comm_shared_bytes(int local_count)
 {
-    return ledger_bytes(local_count) + team_shared_bytes(local_count < TEAM_MAX_RANKS ? local_count : TEAM_MAX_RANKS);
+    size_t team_bytes = team_shared_bytes(local_count < TEAM_MAX_RANKS ? local_count : TEAM_MAX_RANKS);
+    return ledger_bytes(local_count) + round_up(team_bytes, APART_BYTES) + booth_shared_bytes(local_count);
 }
 
 tutti_status comm_create(const comm_options *options, tutti_comm **out)
@@ -33,6 +36,7 @@ tutti_status comm_create(const comm_options *options, tutti_comm **out)
     *comm = (tutti_comm){
         .generation = comm_generation,
         .crowded = true,
+        .suspects_devices = options->memory > TUTTI_MEMORY_HOST,
         .last_algorithm = "none",
         .last_transport = "none",
         .references = 1,
@@ -78,9 +82,17 @@ static tutti_status place_members(tutti_comm *comm, const comm_layout *layout)
     return TUTTI_OK;
 }
 
+bool comm_is_one_process(const tutti_comm *comm)
+{
+    const job_member *all = job_members(comm->endpoint->job);
+    for (int rank = 1; rank < comm->size; rank++)
+        if (all[comm->members[rank]].process != all[comm->members[0]].process)
+            return false;
+    return true;
+}
+
 static tutti_status form_team(tutti_comm *comm, job *j)
 {
-    const job_member *all = job_members(j);
     team_facts facts = {
         .rank = comm->rank,
         .size = comm->size,
@@ -88,11 +100,9 @@ static tutti_status form_team(tutti_comm *comm, job *j)
         .bell = &comm->ledger->bell,
         .arena = job_arena(j),
         .tune = &comm->options.tune,
-        .one_process = true,
+        .one_process = comm_is_one_process(comm),
         .crowded = job_is_crowded(j),
     };
-    for (int rank = 1; rank < comm->size; rank++)
-        facts.one_process &= all[comm->members[rank]].process == all[comm->members[0]].process;
     return team_create(&facts, &comm->team);
 }
 
@@ -179,6 +189,7 @@ void comm_release(tutti_comm *comm)
     if (atomic_fetch_sub(&comm->references, 1) != 1 || comm_is_inherited(comm))
         return;
     background_forget(comm);
+    transit_forget(comm);
     if (comm->runner)
         runner_destroy(comm->runner);
     team_destroy(comm->team);

@@ -11,6 +11,7 @@
 #include <pthread.h>
 
 typedef struct task task;
+typedef struct booth booth;
 typedef TAILQ_HEAD(task_list, task) task_list;
 
 /* The calls that were started without blocking. */
@@ -58,7 +59,9 @@ struct tutti_comm {
     bool closed;         /* destroy was called */
     atomic_bool crowded;
     bool has_spare_core;
-    bool observed; /* calls are logged or traced */
+    bool observed;         /* calls are logged or traced */
+    bool suspects_devices; /* its own kind of memory is not the host's */
+    atomic_bool uses_devices;
     ledger *ledger;
     ledger_entry *entry;
     team *team;      /* null when it spans hosts */
@@ -93,6 +96,7 @@ struct tutti_comm {
     uint64_t shared_offset;
     const char *transport;
     runner *runner; /* made when first needed */
+    booth *booth;   /* likewise */
     block *blocks;  /* room for the two sides of a `v` form */
     answer *answers;
     LIST_ENTRY(tutti_comm) endpoint_link;
@@ -144,6 +148,13 @@ extern unsigned comm_generation;
 static inline bool comm_is_inherited(const tutti_comm *comm)
 {
     return comm->generation != comm_generation;
+}
+
+bool comm_is_one_process(const tutti_comm *comm);
+
+static inline bool comm_may_use_devices(const tutti_comm *comm)
+{
+    return comm->suspects_devices | atomic_load_explicit(&comm->uses_devices, memory_order_relaxed);
 }
 
 static inline post *comm_post(const tutti_comm *comm)

@@ -67,7 +67,7 @@ void lane_add(task *t)
     if (!t->kind->is_message)
         atomic_store_explicit(&l->ordered_count, l->ordered_count + 1, memory_order_relaxed);
     atomic_store_explicit(&l->task_count, l->task_count + 1, memory_order_relaxed);
-    if (!t->started && t == TAILQ_FIRST(list))
+    if (!t->started && (t->kind->is_message || t == TAILQ_FIRST(list)))
         retire(t, step(t), &ended);
     unlock_and_announce(l, &ended);
 }

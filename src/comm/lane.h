@@ -12,7 +12,7 @@ static inline bool lane_is_clear(const lane *l)
 /* Whether a task may run on the caller's stack without overtaking. */
 static inline bool lane_is_clear_for(const task *t)
 {
-    return t->kind->is_message || (lane_is_clear(&t->comm->lane) && !t->kind->needs_lane);
+    return !t->kind->needs_lane && (t->kind->is_message || lane_is_clear(&t->comm->lane));
 }
 
 /* Queues a task, and starts it if it is its turn. */

@@ -75,7 +75,7 @@ static progress start(task *t)
     m->letter.peer = m->peer == TUTTI_ANY_SOURCE ? POST_ANY_PEER : comm->members[m->peer];
     m->letter.totals = m->sends ? &comm->sent_totals : &comm->received_totals;
     m->seen_bytes = 0;
-    m->withdrawn = false;
+    m->withdrawn = m->held = false;
     if (is_doomed(t)) {
         atomic_init(&m->letter.state, LETTER_REJECTED);
         comm_raise(comm, NULL);
@@ -129,7 +129,7 @@ static task_text describe(const task *t)
 void message_withdraw(task *t)
 {
     message_state *m = &t->message;
-    if (!m->sends && post_cancel_unmatched(comm_post(t->comm), &m->letter))
+    if (!m->sends && (m->held || post_cancel_unmatched(comm_post(t->comm), &m->letter)))
         m->withdrawn = true;
 }
 

@@ -264,6 +264,8 @@ static bool is_long(const task *t)
 {
     /* The task may be running, and rewriting the sizes in its signature. */
     const call *c = &t->call;
+    if (t->kind->is_urgent)
+        return true;
     if (t->kind == &collective_kind)
         return c->count * (c->fold ? c->fold->element_bytes : fold_types[c->sig.type].bytes) >= URGENT_BYTES;
     return t->kind->is_message && t->message.letter.bytes >= URGENT_BYTES;

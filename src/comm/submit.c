@@ -2,6 +2,7 @@
 
 #include "comm/background.h"
 #include "comm/request.h"
+#include "comm/transit.h"
 
 #include <stdlib.h>
 
@@ -114,6 +115,7 @@ static tutti_status carry(tutti_request *r, task *t)
     TRY(task_keep(t, &r->own));
     r->tasks = &r->own;
     r->own.request = r;
+    TRY(transit_aim(&r->own, &r->options));
     r->recorded = r->options.mode == TUTTI_PERSISTENT;
     adopt(r, &r->own);
     return TUTTI_OK;
@@ -179,19 +181,22 @@ tutti_status submit_again(tutti_request *request)
         if (request->comms[i]->closed || comm_is_inherited(request->comms[i]))
             return fail(TUTTI_INVALID_ARGUMENT, "the request's communicator \"%s\" is gone",
                         request->comms[i]->options.name);
+    for (task *t = request->tasks; t; t = t->sibling)
+        TRY(transit_aim(t, &request->options));
     return run(request);
 }
 
 /* ---- Groups ---- */
 
-static tutti_status cover_group(tutti_request *r, const task *first, const failure *refusal)
+static tutti_status cover_group(tutti_request *r, task *first, const failure *refusal)
 {
     TRY(request_check(r, NULL));
     if (r->options.mode == TUTTI_PERSISTENT && refusal->status != TUTTI_OK)
         return failure_raise(refusal);
-    for (const task *t = first; t; t = t->deferred) {
+    for (task *t = first; t; t = t->deferred) {
         TRY(request_check(r, t->comm));
         TRY(check_repeats(r, t));
+        TRY(transit_aim(t, &(t->request ? t->request : r)->options));
     }
     request_clear(r);
     for (const task *t = first; t; t = t->deferred)

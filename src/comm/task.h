@@ -4,6 +4,8 @@
 
 #include "comm/comm.h"
 
+typedef struct transit transit;
+
 typedef struct {
     char text[160];
 } task_text;
@@ -24,6 +26,7 @@ typedef struct {
     bool is_collective; /* it takes a number, also when it is refused */
     bool repeats;       /* it can be persistent */
     bool needs_lane;    /* it cannot run on the stack */
+    bool is_urgent;     /* the background is woken for it at once */
 } task_kind;
 
 /* Since when a task has made no progress, and what has come of that. */
@@ -42,6 +45,7 @@ typedef struct {
     int peer;
     bool sends;
     bool withdrawn;
+    bool held; /* back, and not yet posted */
     tutti_envelope *envelope;
     size_t seen_bytes;
 } message_state;
@@ -83,6 +87,9 @@ struct task {
     task *sibling;          /* the next that its request owns */
     tutti_request *request; /* who hears of its end; with neither, the task owns itself */
     tutti_request *group;
+    tutti_memory memory; /* these three only in the kinds of transit.h */
+    void *stream;
+    transit *transit;
 };
 
 extern const task_kind collective_kind;
@@ -121,6 +128,13 @@ bell *task_post_bell(task *t);
 
 /* task_run() for a collective, with nothing done that a call which never waits long does not need. */
 tutti_status collective_run(task *t);
+
+/* A collective's start in two parts: taking its number, and running an algorithm. Without the second, whoever has
+ * finished the call counts it. */
+tutti_status collective_enter(task *t);
+progress collective_begin(task *t);
+void collective_count(task *t);
+bool collective_is_doomed(const task *t);
 
 /* ---- watch.c ---- */
 

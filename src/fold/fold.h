@@ -64,6 +64,9 @@ bool fold_accepts(tutti_type type, tutti_op op);
 /* Fails with the names of a pair that is out of range or makes no sense, and with what would. */
 tutti_status fold_refuse(tutti_type type, tutti_op op);
 
+/* Which row of kernel_list.h computes any but a user's operator. */
+int fold_kernel_id(const fold *f);
+
 /* After fold_init(). `scalar` is one element. */
 tutti_status fold_make_premul_sum(tutti_type type, const void *scalar, fold *out);
 void fold_make_user(tutti_op_function *function, void *context, size_t element_bytes, fold *out);

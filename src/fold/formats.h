@@ -9,12 +9,14 @@
 #include "base/compiler.h"
 #include "fold/arithmetic.h"
 
+#ifndef AS
 #define AS(type, value)                                                                                                \
     ((union {                                                                                                          \
          __typeof__(value) from;                                                                                       \
          type to;                                                                                                      \
      }){value}                                                                                                         \
          .to)
+#endif
 
 #ifndef HAS_F16
 LANE_FUNCTION f32s f16_unpack(u64s bits)

@@ -31,6 +31,10 @@
         lanes imaginary = PRODUCT_IMAGINARY(FIRSTS(bytes, a), SECONDS(bytes, a), FIRSTS(bytes, b), SECONDS(bytes, b)); \
         return PICK(FIRST_LANES_##bytes, real, imaginary);                                                             \
     }                                                                                                                  \
+    LANE_FUNCTION lanes format##_sum(lanes a, lanes b)                                                                 \
+    {                                                                                                                  \
+        return ADD(a, b);                                                                                              \
+    }                                                                                                                  \
     PLAIN_FORMAT(format, lanes, scalar, format##_product)
 
 COMPLEX_FORMAT(c64, f32s, float, 4)

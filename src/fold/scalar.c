@@ -2,23 +2,8 @@
 #include "base/compiler.h"
 
 #define LANE_FUNCTION static ALWAYS_INLINE
-#include "fold/arithmetic.h"
-#include "fold/plain_memory.h"
-
-LANE_FUNCTION u64s extend(u64s bits, size_t from, size_t to)
-{
-    (void)from, (void)to;
-    return bits;
-}
-
-LANE_FUNCTION u64s shorten(u64s bits, size_t from, size_t to)
-{
-    (void)from, (void)to;
-    return bits;
-}
-
-#include "fold/formats.h"
 #include "fold/kernels.h"
+#include "fold/one_lane.h"
 
 #define KERNEL_DEFINE(format, name, prepare, combine, finish, unrolled)                                                \
     static tutti_status format##_##name(const fold *f, const fold_pass *pass, size_t at, size_t to)                    \

@@ -115,6 +115,11 @@ bool fold_accepts(tutti_type type, tutti_op op)
     return is_type(type) && op >= 0 && op < TUTTI_OP_COUNT && type_rows[type].kernels[op] != KERNEL_NONE;
 }
 
+int fold_kernel_id(const fold *f)
+{
+    return type_rows[f->type].kernels[f->op];
+}
+
 static size_t partial_bytes_of(tutti_type type, tutti_op op)
 {
     if (type_rows[type].floating)

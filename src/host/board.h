@@ -263,6 +263,7 @@ void loan_recall(team *t);
 
 progress exchange_start(team *t, const call *c);
 progress funnel_start(team *t, const call *c);
+team_columns funnel_position(const team *t);
 progress flat_start(team *t, const call *c);
 progress slices_start(team *t, const call *c);
 progress climb_start(team *t, const call *c);

@@ -173,3 +173,15 @@ progress funnel_start(team *t, const call *c)
     t->advance = advance_giver;
     return advance_giver(t);
 }
+
+team_columns funnel_position(const team *t)
+{
+    const motion *m = &t->motion;
+    if (t->rank != m->sig.root)
+        return (team_columns){.read = m->position / m->item_bytes};
+    size_t least = SIZE_MAX;
+    for (int from = 0; from < t->size; from++)
+        if (!is_drained(t, from, call_dst_block(m->call, from)))
+            least = size_min(least, t->drained_bytes[from]);
+    return (team_columns){t->drained_bytes[t->rank] / m->item_bytes, least / m->item_bytes};
+}

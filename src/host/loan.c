@@ -14,7 +14,7 @@ void loan_offer(team *t)
 {
     motion *m = &t->motion;
     const call *c = m->call;
-    if (m->length * m->item_bytes < LEND_BYTES || !m->taker_count || !c->src || m->lifts)
+    if (m->length * m->item_bytes < LEND_BYTES || !m->taker_count || !c->src || m->lifts || c->is_arriving)
         return;
     if (t->facts.one_process) {
         m->lends = true;

@@ -189,6 +189,14 @@ void team_cancel(team *t)
     loan_recall(t);
 }
 
+_Static_assert(ROW_BYTES <= TEAM_ROUND_BYTES && 2 * OUTBOX_PART_BYTES <= TEAM_ROUND_BYTES, "rounds are too long");
+
+team_columns team_position(const team *t)
+{
+    const motion *m = &t->motion;
+    return m->kind == CALL_GATHER && !m->small ? funnel_position(t) : (team_columns){m->position, m->position};
+}
+
 int team_awaited(const team *t)
 {
     const motion *m = &t->motion;

@@ -37,6 +37,16 @@ progress team_advance(team *t);
 /* Ends a running or failed call. Afterwards nothing touches its buffers, and the team is of no more use. */
 void team_cancel(team *t);
 
+/* How far the running call has come, in elements of each block. Device buffers are staged by this: a start or an
+ * advance reads at most TEAM_ROUND_BYTES of `src` beyond `read`. */
+typedef struct {
+    size_t read;
+    size_t finished;
+} team_columns;
+team_columns team_position(const team *t);
+
+#define TEAM_ROUND_BYTES (512 * KIB)
+
 /* A rank that the running call waits for. */
 int team_awaited(const team *t);
 

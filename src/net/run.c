@@ -326,11 +326,18 @@ static tutti_status run_chunk(runner *r, lane *l, bool *moved)
 
 /* ---- The call ---- */
 
+static bool has_arrived(const runner *r, size_t chunk)
+{
+    return chunk + 1 < r->plan->chunks && (chunk + 1) * r->plan->recipe.window <= r->call->arrived;
+}
+
 static tutti_status run_chunks(runner *r, bool *moved)
 {
     size_t in_flight = results_shift(r->call) ? 1 : CHUNKS_IN_FLIGHT;
     for (size_t chunk = r->oldest; chunk < size_min(r->plan->chunks, r->oldest + r->lane_count); chunk++) {
         lane *l = &r->lanes[chunk % r->lane_count];
+        if (chunk == r->opened && unlikely(r->call->is_arriving) && !has_arrived(r, chunk))
+            break;
         if (chunk == r->opened)
             TRY(open_chunk(r, l));
         if (l->schedule && chunk < r->oldest + in_flight)
@@ -384,6 +391,11 @@ void runner_cancel(runner *r)
                 post_cancel(r->post, &l->messages.items[i].letter);
         l->schedule = NULL;
     }
+}
+
+size_t runner_position(const runner *r)
+{
+    return r->oldest * r->plan->recipe.window;
 }
 
 int runner_awaited(const runner *r)

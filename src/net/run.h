@@ -21,6 +21,9 @@ progress runner_advance(runner *r);
 /* Ends a running call early. Afterwards nothing touches its buffers. */
 void runner_cancel(runner *r);
 
+/* How many elements of each block the running call has finished. */
+size_t runner_position(const runner *r);
+
 /* A rank of the communicator that the running call waits for, or -1. */
 int runner_awaited(const runner *r);
 

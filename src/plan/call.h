@@ -87,6 +87,8 @@ typedef struct {
     const block *dst_blocks;
     const fold *fold; /* null unless the call folds */
     bool in_place;
+    bool is_arriving; /* only the first `arrived` elements of each block of `src` are there yet */
+    size_t arrived;
 } call;
 
 /* What a call did, for tutti_stats. */

@@ -7,8 +7,11 @@
 
 enum { GUARD_BYTES = 128, FILLER = 0x5a };
 
+_Thread_local const twin_keeper *buffer_twins;
+
 buffer buffer_create(tutti_comm *comm, size_t bytes, memory_kind kind, size_t skew_bytes)
 {
+    kind = buffer_twins ? MEMORY_MALLOC : kind;
     buffer b = {.model = malloc(bytes + 1), .bytes = bytes, .kind = kind, .lead_bytes = GUARD_BYTES + skew_bytes};
     b.total_bytes = b.lead_bytes + bytes + GUARD_BYTES;
     if (kind == MEMORY_MALLOC) {
@@ -26,11 +29,15 @@ buffer buffer_create(tutti_comm *comm, size_t bytes, memory_kind kind, size_t sk
     b.data = b.base + b.lead_bytes;
     memset(b.base, FILLER, b.lead_bytes);
     memset(b.data + bytes, FILLER, b.total_bytes - b.lead_bytes - bytes);
+    if (buffer_twins)
+        buffer_twins->create(&b);
     return b;
 }
 
 void buffer_destroy(buffer *b)
 {
+    if (b->twin)
+        buffer_twins->destroy(b);
     if (b->kind == MEMORY_MALLOC)
         free(b->base);
     else if (b->kind == MEMORY_HEAP)
@@ -52,6 +59,8 @@ void buffer_commit(buffer *b)
     memcpy(b->data, b->model, b->bytes);
     if (b->kind == MEMORY_READ_ONLY)
         mprotect(b->base, b->total_bytes, PROT_READ);
+    if (b->twin)
+        buffer_twins->upload(b);
 }
 
 static bool is_filler(const char *bytes, size_t count)
@@ -76,6 +85,8 @@ void buffer_check_guards(const buffer *b, const char *name)
 
 void buffer_check(const buffer *b, const char *name, const algebra *a)
 {
+    if (b->twin)
+        buffer_twins->download(b);
     buffer_check_guards(b, name);
     if (memcmp(b->data, b->model, b->bytes) == 0)
         return;

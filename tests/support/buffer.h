@@ -13,7 +13,24 @@ typedef struct {
     char *base;
     size_t lead_bytes;
     size_t total_bytes;
+    char *twin; /* of `base`, or null */
+    int twin_kind;
 } buffer;
+
+/* Where a thread sets this, calls get twins of its buffers, in memory that the host may be unable to touch. */
+typedef struct {
+    void (*create)(buffer *b);
+    void (*destroy)(const buffer *b);
+    void (*upload)(const buffer *b);
+    void (*download)(const buffer *b);
+} twin_keeper;
+extern _Thread_local const twin_keeper *buffer_twins;
+
+/* What a call gets for the data. */
+static inline char *buffer_address(const buffer *b)
+{
+    return b->twin ? b->twin + b->lead_bytes : b->data;
+}
 
 /* `skew_bytes` moves the data off its alignment. Read-only data ends where an unmapped page begins. */
 buffer buffer_create(tutti_comm *comm, size_t bytes, memory_kind kind, size_t skew_bytes);

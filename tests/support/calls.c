@@ -3,10 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Thread_local void *call_stream;
+
 tutti_request *request_of(tutti_comm *comm, tutti_mode mode)
 {
     tutti_request_options options = TUTTI_REQUEST_OPTIONS_INIT;
     options.mode = mode;
+    options.stream = call_stream;
     tutti_request *request;
     CHECK_OK(tutti_request_create(comm, &options, &request));
     return request;

@@ -3,6 +3,9 @@
 
 #include "support/check.h"
 
+/* The stream of this thread's requests. */
+extern _Thread_local void *call_stream;
+
 tutti_request *request_of(tutti_comm *comm, tutti_mode mode);
 
 /* Waits for a request, destroys it, and returns its status. */

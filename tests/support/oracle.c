@@ -99,7 +99,7 @@ static void run_grouped(batch *b)
 {
     CHECK_OK(tutti_group_start());
     call_all(b, false, TUTTI_BLOCKING);
-    tutti_request *request = random_below(&b->random, 2) ? request_of(NULL, TUTTI_NONBLOCKING) : NULL;
+    tutti_request *request = random_below(&b->random, 2) || call_stream ? request_of(NULL, TUTTI_NONBLOCKING) : NULL;
     CHECK_OK(tutti_group_end(request));
     if (request)
         CHECK_OK(tutti_request_wait(request));
@@ -108,7 +108,7 @@ static void run_grouped(batch *b)
 
 static void run_blocking(batch *b)
 {
-    call_all(b, random_below(&b->random, 4) == 0, TUTTI_BLOCKING);
+    call_all(b, random_below(&b->random, 4) == 0 || call_stream, TUTTI_BLOCKING);
 }
 
 static void start_all(batch *b)

@@ -229,7 +229,7 @@ static void describe(const role *r)
 /* What a call ignores, or need not read, is null in half the trials. */
 static char *address_of(const role *r, const side *d)
 {
-    return !d->buffer->bytes && r->t.seed % 2 ? NULL : d->buffer->data + d->start * r->t.algebra.bytes;
+    return !d->buffer->bytes && r->t.seed % 2 ? NULL : buffer_address(d->buffer) + d->start * r->t.algebra.bytes;
 }
 
 tutti_status role_call(role *r, tutti_request *request)

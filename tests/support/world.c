@@ -155,6 +155,7 @@ static tutti_options options_of(const world *w)
 {
     tutti_options options = TUTTI_OPTIONS_INIT;
     options.tune = w->tune;
+    options.memory = w->memory;
     return options;
 }
 

@@ -43,6 +43,7 @@ typedef struct {
     const void *argument;
     const char *environment; /* "NAME=value NAME=value" */
     const char *tune;
+    tutti_memory memory;
     bool unjoined;                        /* the body gets no communicator, but outside THREADS an id */
     void (*meddle)(const void *argument); /* runs in the supervisor once the ranks have started */
 } world;

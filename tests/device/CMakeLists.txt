@@ -1,0 +1,42 @@
+# Programs on CUDA buffers. CTest runs them against a stand-in for the driver, and the target test-gpu on real GPUs.
+get_target_property(image tutti_kernels CUDA_IMAGE)
+if(image)
+    file(REAL_PATH ${TUTTI_NVCC} nvcc)
+    get_filename_component(nvcc_folder ${nvcc} DIRECTORY)
+    find_path(TUTTI_CUDA_HEADERS cuda.h HINTS ${nvcc_folder}/../include)
+endif()
+if(NOT image OR NOT TUTTI_CUDA_HEADERS)
+    add_test(NAME device COMMAND sh -c "echo 'there is no CUDA toolkit'; [ \"$CI\" = true ] || exit 77; exit 1")
+    set_tests_properties(device PROPERTIES SKIP_RETURN_CODE 77)
+    return()
+endif()
+
+set(stand_in_folder ${PROJECT_BINARY_DIR}/stand-in)
+file(GLOB sources CONFIGURE_DEPENDS driver/*.c)
+add_library(cuda_stand_in SHARED ${sources})
+target_include_directories(cuda_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(cuda_stand_in SYSTEM PRIVATE ${TUTTI_CUDA_HEADERS})
+target_compile_definitions(cuda_stand_in PRIVATE COMPILES_PTX=$<NOT:$<BOOL:${TUTTI_CUDA_ARCHITECTURES}>>)
+target_link_libraries(cuda_stand_in PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder})
+# It checks its own addresses, and sanitizers would take minutes to compile it.
+set_source_files_properties(driver/kernels.c PROPERTIES COMPILE_OPTIONS "-O1;-g1;-fno-sanitize=all;-fno-strict-aliasing")
+
+foreach(name device_oracle)
+    string(REPLACE device_ test_ file ${name})
+    add_executable(${name} ${file}.c gpu.c)
+    target_include_directories(${name} SYSTEM PRIVATE ${TUTTI_CUDA_HEADERS})
+    # By its name alone, so that the library path decides which driver a run finds.
+    target_link_libraries(${name} PRIVATE test_support tutti -L${stand_in_folder} -lcuda)
+    add_dependencies(${name} cuda_stand_in)
+    add_world_test(${name} local ${name})
+    list(APPEND programs ${name})
+    list(APPEND files $<TARGET_FILE:${name}>)
+endforeach()
+add_world_test(device_oracle hosts device_oracle)
+
+set_tests_properties(device_oracle.hosts PROPERTIES LABELS plain-only)
+
+get_directory_property(tests TESTS)
+set_tests_properties(${tests} PROPERTIES ENVIRONMENT_MODIFICATION
+    "LD_LIBRARY_PATH=path_list_prepend:${stand_in_folder};PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
