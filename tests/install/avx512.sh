@@ -32,6 +32,7 @@ genisoimage -quiet -b isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-ta
 cat >bochsrc <<'END'
 cpu: model=corei7_skylake_x, ips=400000000, reset_on_triple_fault=0
 megs: 256
+vgaromimage: file=/usr/share/vgabios/vgabios.bin
 ata0-master: type=cdrom, path=disc.iso, status=inserted
 boot: cdrom
 com1: enabled=1, mode=file, dev=console.txt
