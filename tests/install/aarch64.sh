@@ -26,7 +26,7 @@ PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/p
     cmake -S . -B "$build" -G Ninja --log-level=WARNING -DTUTTI_TESTS=ON -DTUTTI_WERROR=ON -DTUTTI_PYTHON=OFF \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
     -DCMAKE_FIND_ROOT_PATH="$root" -DCMAKE_C_FLAGS="-isystem $root/usr/include -isystem $root/usr/include/aarch64-linux-gnu" \
-    -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$libraries"
+    -DTUTTI_CUDA_KERNELS=OFF -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$libraries"
 cmake --build "$build" --target tutti_command test_fold_kernels api_oracle
 
 emulated() {

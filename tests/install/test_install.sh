@@ -40,7 +40,8 @@ git init --quiet --bare --initial-branch main tutti.git
 git --git-dir tutti.git --work-tree "$SOURCE" add --all
 git --git-dir tutti.git --work-tree "$SOURCE" -c user.name=test -c user.email= commit --quiet --no-gpg-sign -nm source
 # This is also the build with the other compiler.
-expect 0 cmake -S outside -B fetched -G Ninja -DURL="file://$scratch/tutti.git" -DCMAKE_C_COMPILER=clang -DTUTTI_WERROR=ON
+expect 0 cmake -S outside -B fetched -G Ninja -DURL="file://$scratch/tutti.git" -DCMAKE_C_COMPILER=clang -DTUTTI_WERROR=ON \
+    -DTUTTI_CUDA_KERNELS=OFF
 expect 0 cmake --build fetched
 runs fetched/sum
 [[ ! -e fetched/CPackConfig.cmake ]] || fail "Tutti took over the packaging of the project that holds it"
