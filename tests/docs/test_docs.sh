@@ -8,8 +8,9 @@ else
     # shellcheck source=tests/cli/lib.sh
     source "$SOURCE/tests/cli/lib.sh"
 fi
+export PREFIX=$PWD/.local # also for a bare `make install`
 export HOME=$PWD PATH=$PWD/stand-ins:$PATH PYTHONDONTWRITEBYTECODE=1 TUTTI_TRANSPORT=shm
-unset MAKEFLAGS PREFIX
+unset MAKEFLAGS DESTDIR
 mkdir build stand-ins
 ln -s "$SOURCE"/{Makefile,bench,examples,include,scripts,src,tests} .
 ln -s "$BUILD" build/release
