@@ -34,6 +34,7 @@ class Contender:
     proof: str = ""  # what it must print at start-up
     networked: bool = True  # whether it runs between hosts too
     has_corners: bool = True  # whether it has more than the grid's six blocking collectives
+    broken_mode: str = ""
 
     def version(self) -> str:
         return next(peer(self.prefix).glob(f"conda-meta/{self.package}-*")).name.split("-")[1]
@@ -182,7 +183,16 @@ def standard(build: Path) -> list[Contender]:
         Contender("openmpi-ucx", "peer", open_mpi(ucx), "openmpi", "ucx", networked=False),
         Contender("ucc", "peer", open_mpi(ucc), "openmpi", "ucc", proof="creating ucc_team"),
         Contender("mpich", "peer", partial(mpi, "mpich", mpich, None), "mpich", "mpich"),
-        Contender("impi", "peer", partial(mpi, "impi", intel, None), "impi", "impi_rt", networked=False),
+        # Its persistent gather and scatter give wrong results, or crash.
+        Contender(
+            "impi",
+            "peer",
+            partial(mpi, "impi", intel, None),
+            "impi",
+            "impi_rt",
+            networked=False,
+            broken_mode="persistent",
+        ),
     ]
 
 

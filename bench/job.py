@@ -29,12 +29,6 @@ class TooSlowError(BenchError):
     pass
 
 
-class WrongResultError(BenchError):
-    def __init__(self, contender: Contender, layout: Layout, cell: Cell) -> None:
-        super().__init__(f"{contender.name} gave a wrong result in layout {layout.name}: {cell}")
-        self.contender = contender
-
-
 def run_command(main: Callable[[], None]) -> None:
     try:
         main()
@@ -101,7 +95,7 @@ class Job:
         os.write(self.orders, order * self.layout.size)
         call_ns, calls, wrong = REPLY.unpack(self.read(REPLY, timeout_s))
         if wrong:
-            raise WrongResultError(self.contender, self.layout, cell)
+            raise BenchError(f"{self.contender.name} gave a wrong result in layout {self.layout.name}: {cell}")
         return Timing(call_ns / 1000, calls)
 
     def close(self, patience_s: float = 3) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .contenders import Contender
 from .grid import KIB, MIB, Cell, Layout
-from .job import BenchError, Job, TooSlowError, WrongResultError
+from .job import BenchError, Job, TooSlowError
 
 WARM_UP_ROUNDS = 2  # they fault in the buffers, and the peers' own scratch memory
 LARGE_BYTES = 16 * MIB  # above this, one call warms up enough
@@ -53,7 +53,7 @@ class Field:
         self.contenders = [c for c in contenders if c.networked or not layout.networked]
         self.buffer_bytes = largest_bytes + KIB
         self.jobs: dict[str, Job] = {}
-        self.given_up: set[tuple[str, str, str]] = set()
+        self.given_up: set[tuple[str, str]] = set()
         self.shuffler = random.Random(0)
 
     def job(self, contender: Contender) -> Job:
@@ -78,9 +78,9 @@ class Field:
 
     def warm_up(self, contender: Contender, cell: Cell) -> bool:
         """Whether the contender takes part in the cell."""
-        if (cell.type != "f32" and contender.role != "tutti") or (cell.is_corner and not contender.has_corners):
+        if (cell.type != "f32" and contender.role != "tutti") or (contender.name, cell.collective) in self.given_up:
             return False
-        if (contender.name, cell.collective, cell.mode) in self.given_up:
+        if (cell.is_corner and not contender.has_corners) or cell.mode == contender.broken_mode:
             return False
         job = self.job(contender)
         try:
@@ -90,23 +90,12 @@ class Field:
             if contender.role != "peer":
                 raise
             print(f"{contender.name} took over {PATIENCE_S} s, and is left out from {cell} up", file=sys.stderr)
-            self.given_up.add((contender.name, cell.collective, cell.mode))
+            self.given_up.add((contender.name, cell.collective))
             self.jobs.pop(contender.name).close(0)
             return False
         return True
 
     def measure(self, cell: Cell) -> Row:
-        """A peer that gets a result wrong sits out that call, and the cell starts again."""
-        try:
-            return self.time_rounds(cell)
-        except WrongResultError as error:
-            if error.contender.role != "peer":
-                raise
-            print(f"{error}, so it is left out of that call", file=sys.stderr)
-            self.given_up.add((error.contender.name, cell.collective, cell.mode))
-            return self.measure(cell)
-
-    def time_rounds(self, cell: Cell) -> Row:
         row = Row(self.layout.name, cell.collective, cell.bytes, cell.type, mode=cell.mode)
         jobs = [self.job(contender) for contender in self.contenders if self.warm_up(contender, cell)]
         for done in range(self.effort.rounds):
