@@ -17,7 +17,7 @@ enum { YIELDS = 4000, CROWDED_YIELDS = 300 };
 /* A yield to a busy program gives away a whole time slice, whereas a sleeper that is woken runs at once. So after two
  * slow yields a thread goes straight to sleep for a while, and for longer each time that it happens again soon. */
 #define SLOW_YIELD_NS MILLISECOND_NS
-#define LONGEST_SHUN_NS SECOND_NS
+#define LONGEST_SHUN_NS (128 * MILLISECOND_NS)
 
 static _Thread_local struct {
     int64_t until_ns;

@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* A message of this size would not stay in the caches, so it is written past them. */
+#define STREAMED_BYTES (4 * MIB)
+
 static const fold_type_info *sent_type(const letter *l)
 {
     return &fold_types[l->sent_type < TUTTI_OPAQUE ? l->sent_type : TUTTI_U8];
@@ -67,6 +70,11 @@ static progress advance(task *t)
     return PROGRESS_FAILED;
 }
 
+static void take_long(letter *l, const void *piece, size_t offset, size_t bytes)
+{
+    fold_copy(piece, bytes, l->sent_bytes >= STREAMED_BYTES, (char *)l->data + offset, NULL);
+}
+
 static progress start(task *t)
 {
     tutti_comm *comm = t->comm;
@@ -84,7 +92,7 @@ static progress start(task *t)
     if (m->sends)
         post_send(comm_post(comm), &m->letter);
     else
-        post_receive(comm_post(comm), &m->letter);
+        post_receive(comm_post(comm), &m->letter, m->letter.bytes >= STREAMED_BYTES ? take_long : NULL);
     return advance(t);
 }
 

@@ -147,7 +147,7 @@ static void receive_from(post *p, channel *c, letter *l)
         channel_await(&p->room, c, l);
 }
 
-void post_receive_with(post *p, letter *l, letter_taker *take)
+void post_receive(post *p, letter *l, letter_taker *take)
 {
     l->take = take;
     latch_close(&p->lock);

@@ -15,12 +15,7 @@ void post_destroy(post *p);
 void post_send(post *p, letter *l);
 
 /* `take` may be null. It gets only some of the pieces, or none; the others are copied. */
-void post_receive_with(post *p, letter *l, letter_taker *take);
-
-static inline void post_receive(post *p, letter *l)
-{
-    post_receive_with(p, l, NULL);
-}
+void post_receive(post *p, letter *l, letter_taker *take);
 
 /* Moves what can move now, for all letters. Returns whether anything did. */
 bool post_progress(post *p);

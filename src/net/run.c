@@ -166,9 +166,9 @@ static void post_message(runner *r, lane *l, message *m, const step *s)
         m->lane = l;
         m->fold = c->fold;
         m->folded_count = 0;
-        post_receive_with(r->post, &m->letter, take_folding);
+        post_receive(r->post, &m->letter, take_folding);
     } else {
-        post_receive_with(r->post, &m->letter, s->stream ? take_streaming : NULL);
+        post_receive(r->post, &m->letter, s->stream ? take_streaming : NULL);
     }
 }
 
