@@ -35,7 +35,7 @@ static COLD tutti_status fail_overlap(void)
 /* ---- The `v` forms ---- */
 
 /* Turns a side's arrays into blocks, and finds the elements that they span. */
-static tutti_status make_blocks(const side *s, const char *name, int size, block *blocks, size_t *extent)
+static ALWAYS_INLINE tutti_status make_blocks(const side *s, const char *name, int size, block *blocks, size_t *extent)
 {
     if (!s->counts)
         return fail(TUTTI_INVALID_ARGUMENT, "the counts of `%s` are null", name);
@@ -94,7 +94,7 @@ static bool same_blocks(const block *a, const block *b, int size)
 }
 
 /* Finds the blocks and the extents, in elements, of the sides that this rank has. */
-static tutti_status describe_v(tutti_comm *comm, const arguments *a, bool has_src, bool has_dst, call *c,
+static ALWAYS_INLINE tutti_status describe_v(tutti_comm *comm, const arguments *a, bool has_src, bool has_dst, call *c,
                                size_t *src_extent, size_t *dst_extent)
 {
     const call_shape *shape = &call_shapes[a->kind];
@@ -210,8 +210,7 @@ static ALWAYS_INLINE tutti_status collective(tutti_comm *comm, arguments a, tutt
     return submit_collective(&t, request);
 }
 
-/* The `v` forms share one copy of the code. */
-static tutti_status uneven(tutti_comm *comm, call_kind kind, side src, side dst, tutti_type type, tutti_op op, int root,
+static ALWAYS_INLINE tutti_status uneven(tutti_comm *comm, call_kind kind, side src, side dst, tutti_type type, tutti_op op, int root,
                            tutti_request *request)
 {
     return collective(comm, (arguments){kind, FORM_V, src, dst, type, op, root}, request);

@@ -197,6 +197,14 @@ static ALWAYS_INLINE bool step_has_room(team *t, const motion *m)
            outbox_reserve(t, m->piece_bytes * (m->personal ? m->taker_count : 1));
 }
 
+/* So that a short tail travels beside its note, and not after it. */
+static ALWAYS_INLINE void step_fetch_tail(const motion *m, const note *n)
+{
+    if (m->place == PLACE_NOTE && m->in_tail && !m->paired && m->piece_bytes <= 4 * LINE_BYTES)
+        for (size_t at = 0; at < m->piece_bytes; at += LINE_BYTES)
+            __builtin_prefetch(n->tail + at);
+}
+
 static ALWAYS_INLINE progress step_listen(team *t, motion *m, waiter *w)
 {
     uint32_t step = (uint32_t)t->step;
@@ -204,7 +212,7 @@ static ALWAYS_INLINE progress step_listen(team *t, motion *m, waiter *w)
         int giver = peer_at(t, m, m->heard);
         const note *n = note_of(t, m, giver);
         /* Pairs with the release in step_post(). */
-        while (atomic_load_explicit(&n->step, memory_order_acquire) != step)
+        while (step_fetch_tail(m, n), atomic_load_explicit(&n->step, memory_order_acquire) != step)
             if (!w || !waiter_spin(w))
                 return PROGRESS_NONE;
         signature theirs = {.words = {m->uneven ? 0 : n->sig.words[0], n->sig.words[1], n->sig.words[2]}};
