@@ -3,6 +3,7 @@
 #   make                       the library and the command, in build/release
 #   make demo                  installs what is missing, builds, and times a few checked collectives
 #   make test                  the same set-up, then every test: plain, under ASan and UBSan, and under TSan
+#   make test-gpu              the tests of CUDA buffers on this machine's GPUs, also under compute-sanitizer
 #   make chaos                 1,000 seeded rounds of killing, stopping and cutting off ranks
 #   make bench [ARGS=--help]   Tutti beside Open MPI, UCC, MPICH and Intel MPI
 #   make bench-mpi [ARGS=...]  Intel's MPI benchmarks and hpcc, with and without Tutti
@@ -26,7 +27,7 @@ FLAGS_thread := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=thread
 CTEST = ASAN_OPTIONS=intercept_tls_get_addr=0 TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
-.PHONY: all demo test test-plain chaos bench bench-mpi mpis install deb lint clean $(SANITIZED:%=test-%)
+.PHONY: all demo test test-plain test-gpu chaos bench bench-mpi mpis install deb lint clean $(SANITIZED:%=test-%)
 .NOTPARALLEL:
 
 all: build-release
@@ -56,6 +57,11 @@ test-plain: needs-test mpis build-test
 $(SANITIZED:%=test-%): test-%: needs-test build-%
 	$(CTEST) --test-dir build/$* --label-exclude plain-only
 
+# It installs nothing, so that it works where there is no network.
+test-gpu:
+	cmake -S . -B build/gpu -G Ninja --log-level=WARNING -DTUTTI_TESTS=ON -DTUTTI_PYTHON=OFF
+	cmake --build build/gpu --target test-gpu
+
 chaos: needs-test build-test
 	cmake --build build/test --target chaos
 
@@ -83,4 +89,4 @@ lint: needs-lint needs-test mpis build-test
 	scripts/lint.sh build/test
 
 clean:
-	rm -rf $(addprefix build/,release test bench clang aarch64 avx512 $(SANITIZED))
+	rm -rf $(addprefix build/,release test gpu bench clang aarch64 avx512 $(SANITIZED))

@@ -34,7 +34,7 @@ static const struct argp_option flags[] = {
     {"op", 'o', "LIST", 0, "Operators, such as max or avg (sum)", 0},
     {"mode", 'm', "LIST", 0, "blocking (the default), nonblocking, persistent, grouped", 0},
     {"root", 'r', "RANK", 0, "The root, where there is one (0)", 0},
-    {"memory", KEY_MEMORY, "KIND", 0, "malloc (the default), or heap for tutti_alloc()", 0},
+    {"memory", KEY_MEMORY, "KIND", 0, "malloc (the default), heap for tutti_alloc(), or cuda", 0},
     {NULL, 0, NULL, 0, "Timing:", 4},
     {"iters", KEY_ITERS, "N", 0, "Timed calls (as many as take 20 ms)", 0},
     {"warmup_iters", 'w', "N", 0, "Calls before those (2)", 0},
@@ -45,11 +45,6 @@ static const struct argp_option flags[] = {
 static const char *exercise_name(int index)
 {
     return exercises[index].name;
-}
-
-static const char *memory_name(int index)
-{
-    return index ? "heap" : "malloc";
 }
 
 static uint32_t argument_set(const struct argp_state *state, const char *flag, const char *text, int count,
@@ -136,7 +131,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         s->calls = argument_integer(state, "--iters", text, 1, INT32_MAX);
         break;
     case KEY_MEMORY:
-        s->heap = argument_choice(state, "--memory", text, 2, memory_name);
+        s->memory = (buffer_memory)argument_choice(state, "--memory", text, MEMORY_COUNT, buffers_memory_name);
         break;
     case KEY_THREADS:
         s->threads = true;
@@ -163,6 +158,14 @@ typedef struct {
     bool right;
 } member;
 
+/* Times and counts travel in host memory. */
+static tutti_options options_for(const sweep *s)
+{
+    tutti_options options = TUTTI_OPTIONS_INIT;
+    options.memory = s->memory == MEMORY_CUDA ? TUTTI_MEMORY_DETECT : TUTTI_MEMORY_HOST;
+    return options;
+}
+
 static void *take_part(void *context)
 {
     member *m = context;
@@ -175,7 +178,8 @@ static bool run_threads(const request *r)
 {
     tutti_comm **comms = must_allocate((size_t)r->size, sizeof(tutti_comm *));
     member *members = must_allocate((size_t)r->size, sizeof *members);
-    must(tutti_comm_local(r->size, NULL, comms));
+    tutti_options options = options_for(&r->sweep);
+    must(tutti_comm_local(r->size, &options, comms));
     binding *cores = binding_create(r->size);
     for (int rank = 0; rank < r->size; rank++) {
         members[rank] = (member){.sweep = &r->sweep, .comm = comms[rank]};
@@ -223,6 +227,7 @@ int bench_main(int argc, char **argv)
                "  tutti bench alltoall -n 8 -b 1k -e 256M -f 2\n"
                "  tutti bench allreduce -n 4 --threads -d bf16,f32 -o sum,max -m all\n"
                "  tutti bench all -n 2 --memory heap --json\n"
+               "  tutti bench allreduce -n 8 --memory cuda -b 1M -e 256M\n"
                "  srun -N 4 --mpi=pmix tutti bench allgather",
     };
     request r = {.sweep = {.types = 1U << TUTTI_F32,
@@ -238,7 +243,8 @@ int bench_main(int argc, char **argv)
     if (r.size && !r.join)
         return run_processes(&r, argc, argv);
     member self = {.sweep = &r.sweep};
-    must(tutti_comm_from_env(NULL, &self.comm));
+    tutti_options options = options_for(&r.sweep);
+    must(tutti_comm_from_env(&options, &self.comm));
     take_part(&self);
     return self.right ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -13,7 +13,7 @@ typedef struct {
     const sweep *sweep;
     tutti_comm *comm;
     int size;
-    char *buffers[2];
+    buffers buffers;
     bool prints;
     size_t rows;
     uint64_t wrong;
@@ -27,19 +27,33 @@ const char *sweep_mode_name(int mode)
 
 /* ---- Output ---- */
 
+static void print_copy_rates(const sweeping *s)
+{
+    if (s->sweep->memory != MEMORY_CUDA)
+        return;
+    copy_rates rates = buffers_time_copies(&s->buffers);
+    printf(s->sweep->json ? "\"copies\": {\"bytes\": %zu, \"device_gb_s\": %.6g, \"to_pinned_gb_s\": %.6g, "
+                            "\"from_pinned_gb_s\": %.6g}, "
+                          : "# Plain copies of %zu B, in GB/s: %.2f on the device, %.2f to pinned memory, %.2f back\n",
+           s->buffers.bytes, rates.within, rates.down, rates.up);
+}
+
 static void print_opening(const sweeping *s)
 {
     const char *ranks = s->sweep->threads ? "threads" : "processes";
-    const char *memory = s->sweep->heap ? "heap" : "malloc";
+    const char *memory = buffers_memory_name(s->sweep->memory);
     int hosts = tutti_host_count(s->comm);
     if (s->sweep->json) {
         printf("{\"version\": \"%s\", \"isa\": \"%s\", \"ranks\": %d, \"hosts\": %d, \"ranks_are\": \"%s\", "
-               "\"memory\": \"%s\", \"results\": [",
+               "\"memory\": \"%s\", ",
                tutti_version(), fold_isa_name(), s->size, hosts, ranks, memory);
+        print_copy_rates(s);
+        printf("\"results\": [");
         return;
     }
     printf("# Tutti %s (%s): %d rank%s as %s on %d host%s, %s memory\n", tutti_version(), fold_isa_name(), s->size,
            s->size == 1 ? "" : "s", ranks, hosts, hosts == 1 ? "" : "s", memory);
+    print_copy_rates(s);
     if (s->size == 1)
         printf("# One rank has nobody to talk to: pass -n, or start this under a launcher.\n");
     printf("#\n#%49s%-35s%s\n", "", "out-of-place", "in-place");
@@ -109,7 +123,7 @@ static void run_row(sweeping *s, trial_plan plan)
     trial_result results[2] = {0};
     for (int in_place = 0; in_place <= exercise_works_in_place(plan.exercise); in_place++) {
         plan.in_place = in_place;
-        results[in_place] = trial_run(s->comm, &plan, s->buffers);
+        results[in_place] = trial_run(s->comm, &plan, &s->buffers);
         s->wrong += results[in_place].wrong;
     }
     if (s->prints)
@@ -158,20 +172,18 @@ static void allocate_buffers(sweeping *s)
     if (bytes > memory_bytes / buffers_here)
         die("%zu buffers of %zu MiB do not fit in this host's %zu MiB; lower -e", buffers_here, bytes / MIB,
             memory_bytes / MIB);
-    for (int i = 0; i < 2; i++) {
-        void *memory = NULL;
-        if (s->sweep->heap)
-            must(tutti_alloc(s->comm, bytes, &memory));
-        s->buffers[i] = s->sweep->heap ? memory : must_allocate(bytes, 1);
-    }
+    s->buffers = buffers_create(s->comm, s->sweep->memory, bytes);
 }
 
 bool sweep_run(const sweep *range, tutti_comm *comm)
 {
     sweeping s = {.sweep = range, .comm = comm, .size = tutti_size(comm), .prints = tutti_rank(comm) == 0};
     allocate_buffers(&s);
+    /* Rank 0 has its GPU to itself while it times plain copies. */
+    must(tutti_barrier(comm, NULL));
     if (s.prints)
         print_opening(&s);
+    must(tutti_barrier(comm, NULL));
     EACH_OF (index, range->exercises)
         EACH_OF (mode, range->modes)
             run_types(&s, (trial_plan){.exercise = &exercises[index],
@@ -181,10 +193,6 @@ bool sweep_run(const sweep *range, tutti_comm *comm)
                                        .calls = range->calls});
     if (s.prints)
         print_closing(&s);
-    for (int i = 0; i < 2; i++)
-        if (range->heap)
-            must(tutti_free(s.buffers[i]));
-        else
-            free(s.buffers[i]);
+    buffers_destroy(&s.buffers);
     return s.wrong == 0;
 }

@@ -10,7 +10,7 @@ typedef struct {
     size_t factor;
     int root;
     int64_t warm_up_calls, calls;
-    bool heap;
+    buffer_memory memory;
     bool threads;
     bool json;
 } sweep;

@@ -14,7 +14,9 @@ struct trial {
     int rank, size;
     size_t *counts, *offsets; /* of the blocks, in whichever buffers have them */
     size_t own_count;         /* of a buffer that is one block */
+    const buffers *buffers;
     char *src, *dst;
+    char *shown_src, *shown_dst;
     tutti_request *request;
 };
 
@@ -117,7 +119,7 @@ static size_t offset_between(const trial *t, int rank, int peer)
     return offset;
 }
 
-static void lay_out(trial *t, char *const buffers[2])
+static void lay_out(trial *t)
 {
     t->counts = must_allocate(2 * (size_t)t->size, sizeof *t->counts);
     t->offsets = t->counts + t->size;
@@ -126,21 +128,30 @@ static void lay_out(trial *t, char *const buffers[2])
         t->offsets[peer] = peer ? t->offsets[peer - 1] + t->counts[peer - 1] : 0;
     }
     t->own_count = t->counts[t->rank];
-    t->src = buffers[0];
-    t->dst = buffers[!t->plan.in_place];
-    if (t->plan.in_place && t->shape->src_blocks != t->shape->dst_blocks)
-        *(t->shape->src_blocks ? &t->dst : &t->src) += t->offsets[t->rank] * tutti_type_bytes(t->plan.type);
+    size_t own_offset = t->plan.in_place ? t->offsets[t->rank] * tutti_type_bytes(t->plan.type) : 0;
+    size_t src_offset = t->shape->dst_blocks && !t->shape->src_blocks ? own_offset : 0;
+    size_t dst_offset = t->shape->src_blocks && !t->shape->dst_blocks ? own_offset : 0;
+    t->src = t->buffers->used[0] + src_offset;
+    t->dst = t->buffers->used[!t->plan.in_place] + dst_offset;
+    t->shown_src = t->buffers->shown[0] + src_offset;
+    t->shown_dst = t->buffers->shown[!t->plan.in_place] + dst_offset;
+}
+
+static size_t used_bytes(const trial *t)
+{
+    return t->plan.count * exercise_blocks(t->plan.exercise, t->size) * tutti_type_bytes(t->plan.type);
 }
 
 static void write_inputs(const trial *t)
 {
     size_t all_count = t->plan.count * (size_t)t->size;
-    memset(t->dst, 0xff, (t->shape->dst_blocks ? all_count : t->own_count) * tutti_type_bytes(t->plan.type));
-    if (t->shape->from_root && t->rank != t->plan.root)
-        return;
-    pattern own;
-    pattern_of_rank(t->plan.type, t->rank, &own);
-    pattern_fill(&own, 0, t->shape->src_blocks ? all_count : t->own_count, t->src);
+    memset(t->shown_dst, 0xff, (t->shape->dst_blocks ? all_count : t->own_count) * tutti_type_bytes(t->plan.type));
+    if (!t->shape->from_root || t->rank == t->plan.root) {
+        pattern own;
+        pattern_of_rank(t->plan.type, t->rank, &own);
+        pattern_fill(&own, 0, t->shape->src_blocks ? all_count : t->own_count, t->shown_src);
+    }
+    buffers_upload(t->buffers, used_bytes(t));
 }
 
 static uint64_t count_wrong(const trial *t)
@@ -159,7 +170,7 @@ static uint64_t count_wrong(const trial *t)
             pattern_of_rank(t->plan.type, source, &right);
         wrong += pattern_count_wrong(&right, t->shape->src_blocks ? offset_between(t, source, t->rank) : 0,
                                      t->shape->dst_blocks ? t->counts[index] : t->own_count,
-                                     t->dst + t->offsets[index] * tutti_type_bytes(t->plan.type));
+                                     t->shown_dst + t->offsets[index] * tutti_type_bytes(t->plan.type));
     }
     return wrong;
 }
@@ -180,10 +191,12 @@ static void call_once(const trial *t)
 
 static double slowest_mean_ns(const trial *t, int64_t calls)
 {
+    buffers_drain(t->buffers);
     must(tutti_barrier(t->comm, NULL));
     int64_t start_ns = clock_now_ns();
     for (int64_t i = 0; i < calls; i++)
         call_once(t);
+    buffers_drain(t->buffers);
     double mean_ns = (double)(clock_now_ns() - start_ns) / (double)calls;
     must(tutti_allreduce(t->comm, &mean_ns, &mean_ns, 1, TUTTI_F64, TUTTI_MAX, NULL));
     return mean_ns;
@@ -202,14 +215,15 @@ static double time_calls(const trial *t)
     }
 }
 
-trial_result trial_run(tutti_comm *comm, const trial_plan *plan, char *const buffers[2])
+trial_result trial_run(tutti_comm *comm, const trial_plan *plan, const buffers *b)
 {
     trial t = {.plan = *plan,
                .shape = &call_shapes[plan->exercise->kind],
                .comm = comm,
+               .buffers = b,
                .rank = tutti_rank(comm),
                .size = tutti_size(comm)};
-    lay_out(&t, buffers);
+    lay_out(&t);
     write_inputs(&t);
     if (plan->mode == MODE_NONBLOCKING || plan->mode == MODE_PERSISTENT) {
         tutti_request_options options = TUTTI_REQUEST_OPTIONS_INIT;
@@ -222,6 +236,7 @@ trial_result trial_run(tutti_comm *comm, const trial_plan *plan, char *const buf
     trial_result result = {.call_ns = time_calls(&t)};
     write_inputs(&t);
     call_once(&t);
+    buffers_download(b, used_bytes(&t));
     result.wrong = count_wrong(&t);
     tutti_stats stats;
     must(tutti_comm_stats(comm, &stats));

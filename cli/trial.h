@@ -1,6 +1,8 @@
 /* One rank's part in timing and checking one call. */
 #pragma once
 
+#include "buffers.h"
+
 #include "plan/call.h"
 
 typedef struct trial trial;
@@ -46,4 +48,4 @@ size_t exercise_blocks(const exercise *e, int size);
 double exercise_bus_factor(const exercise *e, int size);
 
 /* Collective. Each of the two buffers holds the larger buffer's blocks. */
-trial_result trial_run(tutti_comm *comm, const trial_plan *plan, char *const buffers[2]);
+trial_result trial_run(tutti_comm *comm, const trial_plan *plan, const buffers *b);
