@@ -8,13 +8,13 @@ else
     # shellcheck source=tests/cli/lib.sh
     source "$SOURCE/tests/cli/lib.sh"
 fi
-export PREFIX=$PWD/.local # also for a bare `make install`
+REAL_MAKE=$(command -v make)
+export REAL_MAKE PREFIX=$PWD/.local # also for a bare `make install`
 export HOME=$PWD PATH=$PWD/stand-ins:$PATH PYTHONDONTWRITEBYTECODE=1 TUTTI_TRANSPORT=shm
 unset MAKEFLAGS DESTDIR
 mkdir build stand-ins
 ln -s "$SOURCE"/{Makefile,bench,examples,include,scripts,src,tests} .
 ln -s "$BUILD" build/release
-expect 0 cmake --install "$BUILD" --prefix .local
 
 # stand_in FILE: a script, from the standard input.
 stand_in() {
@@ -24,11 +24,10 @@ stand_in() {
 
 # The build is there already. Jobs that take minutes are only planned, and benchmarks only read their arguments.
 stand_in stand-ins/make <<'END'
-PATH=${PATH#*:}
 case $1 in
-demo | install) exec make --old-file all "$@" ;;
-bench*) exec make --old-file all --old-file needs-bench "$1" "${2:-ARGS=} --help" ;;
-*) exec make --dry-run "$@" ;;
+demo | install) exec "$REAL_MAKE" --old-file all "$@" ;;
+bench | bench-mpi) exec "$REAL_MAKE" --old-file all --old-file needs-bench "$1" "${2:-ARGS=} --help" ;;
+*) exec "$REAL_MAKE" --dry-run "$@" ;;
 esac
 END
 stand_in stand-ins/tutti <<'END'
@@ -44,6 +43,7 @@ done
 exec tutti run -n 2 "$@"
 END
 
+expect 0 make install
 expect 0 cc examples/hello.c -Iinclude -L"$BUILD/lib" -ltutti -Wl,-rpath,"$BUILD/lib" -o app
 if (($#)); then
     compile app cc -x c - <<'END'
