@@ -22,6 +22,7 @@ static tutti_status message(tutti_comm *comm, bool sends, void *data, size_t cou
     t.message.letter.tag = tag;
     t.message.letter.sig = NULL;
     t.message.letter.data = data;
+    t.message.letter.missing_bytes = 0;
     if (unlikely(describe(comm, count, type, &t.message) != TUTTI_OK))
         return submit_refusal(&t);
     return unlikely(comm_may_use_devices(comm)) ? submit_kept(&t, request) : submit(&t, request);

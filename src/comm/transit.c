@@ -130,7 +130,7 @@ static void close_transit(task *t)
 static tutti_status watch_stream(task *t, const signature *sig, int64_t now_ns)
 {
     tutti_comm *comm = t->comm;
-    if (ledger_failed_from(comm->ledger))
+    if (sig ? collective_is_doomed(t) : ledger_failed_from(comm->ledger) != 0)
         return comm_raise(comm, sig);
     if (now_ns < clock_after(t->stall.since_ns, t->stall.timeout_ms))
         return TUTTI_OK;
@@ -221,7 +221,6 @@ static void cancel_collective(task *t)
     if (t->transit && t->transit->phase == PHASE_MEETING)
         booth_cancel(t);
     close_transit(t);
-    t->call.is_arriving = false;
     failure_raise(&reason);
 }
 
@@ -268,12 +267,17 @@ static bool would_overtake(const task *t)
     return false;
 }
 
+static size_t missing_bytes(const task *t)
+{
+    return t->message.letter.bytes - size_min(t->transit->fetched, t->message.letter.bytes);
+}
+
 static progress post_when_ready(task *t)
 {
-    progress fetched = fetch(t->transit);
-    if (fetched == PROGRESS_FAILED || t->transit->fetched != ALL_COLUMNS || would_overtake(t))
-        return fetched;
+    if (t->transit->fetched < BODY_BYTES || would_overtake(t))
+        return PROGRESS_NONE;
     bool withdrawn = t->message.withdrawn;
+    t->message.letter.missing_bytes = missing_bytes(t);
     progress made = message_kind.start(t);
     if (withdrawn && made < PROGRESS_DONE)
         message_withdraw(t);
@@ -287,15 +291,30 @@ static void close_message(task *t)
     close_transit(t);
 }
 
+static tutti_status deliver_message(task *t, bool done)
+{
+    const message_state *m = &t->message;
+    int peer;
+    if (done)
+        return deliver(t->transit, m->letter.sent_bytes, true);
+    if (m->sends || m->held || !t->transit->staging || m->letter.bytes <= BODY_BYTES)
+        return TUTTI_OK;
+    return deliver(t->transit, post_inspect(comm_post(t->comm), &m->letter, &peer), false);
+}
+
 static progress advance_message(task *t)
 {
+    progress fetched = fetch(t->transit);
+    if (fetched == PROGRESS_FAILED)
+        return fetched;
+    if (fetched == PROGRESS_MADE && !t->message.held)
+        post_supply(comm_post(t->comm), &t->message.letter, missing_bytes(t));
     progress made = t->message.held ? post_when_ready(t) : message_kind.advance(t);
-    if (made != PROGRESS_DONE)
-        return made;
-    if (deliver(t->transit, t->message.sends ? 0 : t->message.letter.sent_bytes, true) != TUTTI_OK)
+    if (made == PROGRESS_FAILED || deliver_message(t, made == PROGRESS_DONE) != TUTTI_OK)
         return PROGRESS_FAILED;
-    close_message(t);
-    return made;
+    if (made == PROGRESS_DONE)
+        close_message(t);
+    return made == PROGRESS_NONE ? fetched : made;
 }
 
 static progress start_message(task *t)
@@ -326,7 +345,8 @@ static void cancel_message(task *t)
 
 static tutti_status watch_message(task *t, int64_t now_ns)
 {
-    return t->message.held ? watch_stream(t, NULL, now_ns) : message_kind.watch(t, now_ns);
+    return t->message.held || t->transit->fetched != ALL_COLUMNS ? watch_stream(t, NULL, now_ns)
+                                                                 : message_kind.watch(t, now_ns);
 }
 
 const task_kind transit_message_kind = {.start = start_message,

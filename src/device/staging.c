@@ -190,6 +190,7 @@ tutti_status staging_end(staging *s)
     c->src_blocks = s->given.src_blocks;
     c->dst_blocks = s->given.dst_blocks;
     c->in_place = s->given.in_place;
+    c->is_arriving = false;
     tutti_status status = mirror_return(s->mirror, s->queue);
     free(s);
     return status;

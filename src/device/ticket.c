@@ -134,7 +134,9 @@ tutti_status ticket_for_new_event(device *d, bool exported, ticket *out, view **
     view *v = malloc(sizeof *v);
     if (!v)
         return fail_memory();
-    *v = (view){.ticket = {process_name(), {.device = d, .serial = ++serial}, exported}, .device = d};
+    *v =
+        (view){.ticket = {.process = process_name(), .region = {.device = d, .serial = ++serial}, .exported = exported},
+               .device = d};
     tutti_status status = d->driver->create_event(d, exported ? &v->ticket.handle : NULL, &v->event);
     if (status != TUTTI_OK) {
         free(v);

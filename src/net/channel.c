@@ -10,13 +10,11 @@ typedef enum {
     STAGE_ACCEPT,
     STAGE_DECLINE,
     STAGE_WRITING, /* `out.letter` */
+    STAGE_STARVED, /* its next piece is missing */
     STAGE_OFFERED,
     STAGE_ACCEPTING,
     STAGE_FILLING, /* `in.letter`, of a WHOLE */
 } stage;
-
-/* The longest body of a frame, so the longest that another message waits behind one. */
-#define BODY_BYTES MIB
 
 /* What a parcel costs beyond its bytes, so that empty messages use up credit too. */
 enum { PARCEL_COST_BYTES = 128 };
@@ -46,6 +44,7 @@ static letter_list *list_of(mailroom *room, channel *c, const letter *l)
     case STAGE_ACCEPTING:
         return &c->accepting;
     case STAGE_WRITING:
+    case STAGE_STARVED:
     case STAGE_FILLING:
         return NULL;
     default:
@@ -58,6 +57,14 @@ static void enlist(channel *c, letter *l, stage next)
     l->stage = next;
     letter_list *list = list_of(c->room, c, l);
     TAILQ_INSERT_TAIL(list, l, link);
+}
+
+static void enlist_piece(channel *c, letter *l)
+{
+    if (unlikely(l->missing_bytes) && l->moved_bytes + BODY_BYTES > l->bytes - l->missing_bytes)
+        l->stage = STAGE_STARVED;
+    else
+        enlist(c, l, STAGE_PIECES);
 }
 
 static letter *find_ticket(letter_list *list, uint32_t ticket)
@@ -165,7 +172,7 @@ static void end_frame(channel *c)
     } else if (c->out.head.kind == FRAME_DECLINE) {
         letter_finish(l, LETTER_REJECTED);
     } else if ((l->moved_bytes += c->out.head.bytes) < l->bytes) {
-        enlist(c, l, STAGE_PIECES);
+        enlist_piece(c, l);
     } else {
         letter_finish(l, LETTER_DONE);
     }
@@ -214,6 +221,13 @@ void channel_send(channel *c, letter *l)
     l->sent_bytes = l->bytes;
     enlist(c, l, STAGE_SEND);
     channel_write(c);
+}
+
+void channel_supply(channel *c, letter *l, size_t missing_bytes)
+{
+    l->missing_bytes = missing_bytes;
+    if (letter_poll(l) == LETTER_PENDING && l->stage == STAGE_STARVED)
+        enlist_piece(c, l);
 }
 
 /* ---- Matching ---- */

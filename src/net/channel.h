@@ -93,6 +93,7 @@ void channel_close(channel *c);
 void channel_destroy(channel *c);
 
 void channel_send(channel *c, letter *l);
+void channel_supply(channel *c, letter *l, size_t missing_bytes);
 
 /* The oldest parcel that `l` matches. */
 parcel *channel_find(channel *c, const letter *l);

@@ -8,6 +8,9 @@
 
 enum { POST_ANY_PEER = -1 };
 
+/* The longest body of a frame, so the longest that another message waits behind one. */
+#define BODY_BYTES MIB
+
 typedef enum {
     LETTER_PENDING,
     LETTER_DONE,
@@ -36,6 +39,7 @@ typedef struct letter {
     const signature *sig; /* for a collective's message, else null; with `type` it makes the label */
     void *data;
     size_t bytes;
+    size_t missing_bytes;  /* at the end of a send's data, beyond its first body, until post_supply() */
     letter_totals *totals; /* or null */
 
     /* What a finished receive matched. A send has the first too. */

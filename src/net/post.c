@@ -121,6 +121,16 @@ void post_send(post *p, letter *l)
     latch_open(&p->lock);
 }
 
+void post_supply(post *p, letter *l, size_t missing_bytes)
+{
+    latch_close(&p->lock);
+    if (l->peer != POST_ANY_PEER) {
+        channel_supply(p->channels[l->peer], l, missing_bytes);
+        channel_write(p->channels[l->peer]);
+    }
+    latch_open(&p->lock);
+}
+
 static void receive_from_anyone(post *p, letter *l)
 {
     channel *holder = NULL;

@@ -14,6 +14,9 @@ void post_destroy(post *p);
 
 void post_send(post *p, letter *l);
 
+/* More of a send's data is there. */
+void post_supply(post *p, letter *l, size_t missing_bytes);
+
 /* `take` may be null. It gets only some of the pieces, or none; the others are copied. */
 void post_receive(post *p, letter *l, letter_taker *take);
 
@@ -29,7 +32,7 @@ void post_cancel(post *p, letter *l);
 /* Takes back a receive only if no message has matched it, and returns whether it did. */
 bool post_cancel_unmatched(post *p, letter *l);
 
-/* How many bytes of a pending letter have moved, roughly, and its peer so far. */
+/* How many of the first bytes of a pending letter have surely moved, and its peer so far. */
 size_t post_inspect(post *p, const letter *l, int *peer);
 
 /* The job's `connected` event. */

@@ -148,17 +148,19 @@ static void folding_gives_the_hosts_bits(member *me)
         }
 }
 
-/* More tiles than the largest grid has threads, and a ragged end. */
-static void a_long_fold(member *me)
+/* Strands that share a launch have more tiles than threads from 8 MiB on, and a single one from 256 MiB. */
+static void long_strands(member *me)
 {
-    const size_t count = 65 * MIB + 3;
+    const size_t count = (ON_HARDWARE ? 70 : 3) * MIB + 3;
     gpu_open(me, false);
-    if (SANITIZED)
-        return;
-    int *values = gpu_ints(PLAIN, count, 3);
-    CHECK_OK(tutti_fold_on(values, count, 0, values, count, 0, count, TUTTI_I32, TUTTI_PROD, TUTTI_MEMORY_CUDA, NULL));
-    gpu_check_ints(values, COUNT, 9);
-    gpu_check_ints(values + 63 * MIB, count - 63 * MIB, 9);
+    size_t given[6] = {1, 1, 1, 1, 1, 1};
+    size_t taken[6] = {1, 1, 1, 1, 1, 1};
+    given[1] = me->rank == 0 ? count : 1;
+    taken[0] = me->rank == 1 ? count : 1;
+    int *src = gpu_ints(PLAIN, given[1] + 5, 7);
+    int *dst = gpu_ints(PLAIN, taken[0] + 5, 0);
+    CHECK_OK(tutti_alltoallv(me->comm, src, given, NULL, dst, taken, NULL, TUTTI_I32, NULL));
+    gpu_check_ints(dst, taken[0] + 5, 7);
 }
 
 #define DETECT .memory = TUTTI_MEMORY_DETECT
@@ -175,7 +177,7 @@ static const world worlds[] = {
     WORLD(mappings_are_kept_but_never_stale, 2, PROCESSES, DETECT),
     WORLD(what_is_held_is_bounded_and_returned, 2, PROCESSES, DETECT),
     WORLD(folding_gives_the_hosts_bits, 1, THREADS),
-    WORLD(a_long_fold, 1, THREADS),
+    WORLD(long_strands, 6, THREADS, DETECT),
 };
 
 SUITE_MAIN(worlds)

@@ -84,14 +84,17 @@ static void staging_is_pipelined(member *me)
     tutti_request *request = gpu_request(TUTTI_NONBLOCKING);
     if (!ON_HARDWARE)
         stand_in_allow_downloads((int64_t)(count * sizeof(int) * 3 / 4));
-    CHECK_OK(tutti_allreduce(me->comm, values, values, count, TUTTI_I32, TUTTI_SUM, request));
-    while (!ON_HARDWARE && stand_in_count(COUNTED_UPLOADED_BYTES) < (int64_t)MIB)
+    bool sends = me->argument && me->rank == 0;
+    CHECK_OK(!me->argument ? tutti_allreduce(me->comm, values, values, count, TUTTI_I32, TUTTI_SUM, request)
+             : sends       ? tutti_send(me->comm, values, count, TUTTI_I32, 1, 0, request)
+                           : tutti_recv(me->comm, values, count, TUTTI_I32, 0, 0, NULL, request));
+    while (!ON_HARDWARE && !sends && stand_in_count(COUNTED_UPLOADED_BYTES) < (int64_t)MIB)
         check_pending(request);
     world_meet(me);
     if (!ON_HARDWARE)
         stand_in_allow_downloads(INT64_MAX);
     CHECK_OK(request_finish(request));
-    gpu_check_ints(values, count, 3);
+    gpu_check_ints(values, count, me->argument ? 1 : 3);
 }
 
 /* A call that has a request of its own keeps its stream, and the others take the group's. */
@@ -366,6 +369,7 @@ static const world worlds[] = {
     WORLD(staging_waits_for_the_stream, 2, PROCESSES | TCP, .argument = &(storage){PLAIN}),
     WORLD(staging_waits_for_the_stream, 2, PROCESSES, .argument = &(storage){PINNED}),
     WORLD(staging_is_pipelined, 2, PROCESSES | TCP, STAGED),
+    WORLD(staging_is_pipelined, 2, PROCESSES, .argument = "a message"),
     WORLD(a_group_has_several_streams, 2, PROCESSES),
     WORLD(one_thread_drives_several_devices, 4, ONE_THREAD, .memory = TUTTI_MEMORY_CUDA,
           .environment = "STAND_IN_DEVICES=4"),
