@@ -97,6 +97,9 @@ tutti_status direct_offer(direct *d, const call *c, const site *where)
     if (!*event || o->event.region.device != d->queue.device) {
         view_release(event);
         TRY(ticket_for_new_event(d->queue.device, !d->one_process, &o->event, event));
+    } else if (!d->one_process) {
+        /* Between processes an event may be a mere counter, whose records must not pass each other. */
+        TRY(driver_of(d->queue)->await(d->queue, view_event(*event)));
     }
     return record(d);
 }

@@ -126,6 +126,35 @@ static void a_group_has_several_streams(member *me)
     CHECK_OK(tutti_request_destroy(all));
 }
 
+/* Rank 1 makes its second call on a stream that is free, while the input of its first is still held up. */
+static void calls_on_two_streams_stay_apart(member *me)
+{
+    gpu_open(me, true);
+    void *streams[2] = {call_stream};
+    int *input = gpu_ints(PLAIN, COUNT, 10);
+    int *values[] = {gpu_ints(PLAIN, COUNT, 1), gpu_ints(PLAIN, COUNT, 1)};
+    gpu_open(me, true);
+    streams[1] = call_stream;
+    tutti_request *request = gpu_request(TUTTI_BLOCKING);
+    for (int turn = 0; turn < 2; turn++) {
+        atomic_bool gate;
+        call_stream = streams[0];
+        if (turn && me->rank && gpu_are_peers(me->size))
+            gate_close(&gate);
+        gpu_copy(input, BYTES, values[0]);
+        for (int i = 0; i < 2; i++) {
+            CHECK_OK(tutti_request_set_stream(request, TUTTI_MEMORY_CUDA, streams[i]));
+            CHECK_OK(sum(me, values[i], values[i], request));
+        }
+        sleep_ms(10);
+        gate_open(&gate);
+        gpu_check_ints(values[0], COUNT, 20);
+        call_stream = streams[1];
+        gpu_check_ints(values[1], COUNT, 2 << turn);
+    }
+    CHECK_OK(tutti_request_destroy(request));
+}
+
 /* Each rank has a GPU of its own, and the one thread has none current. */
 static void one_thread_drives_several_devices(member *me)
 {
@@ -371,6 +400,7 @@ static const world worlds[] = {
     WORLD(staging_is_pipelined, 2, PROCESSES | TCP, STAGED),
     WORLD(staging_is_pipelined, 2, PROCESSES, .argument = "a message"),
     WORLD(a_group_has_several_streams, 2, PROCESSES),
+    WORLD(calls_on_two_streams_stay_apart, 2, PROCESSES),
     WORLD(one_thread_drives_several_devices, 4, ONE_THREAD, .memory = TUTTI_MEMORY_CUDA,
           .environment = "STAND_IN_DEVICES=4"),
     WORLD(messages_keep_their_order, 2, PROCESSES | TCP),

@@ -8,7 +8,7 @@
 
 enum { RECORDS = 64 };
 
-/* Records on different streams may pass in any order, so each of the last few has a word of its own. */
+/* Records on different streams may pass in any order. */
 typedef struct {
     _Atomic uint32_t recorded;
     _Atomic uint32_t passed[RECORDS];
@@ -47,6 +47,13 @@ static void release(CUevent event)
     free(event);
 }
 
+/* Each of the last few records has a word of its own. Between processes they share one, which is the worst that a
+ * driver might do. */
+static _Atomic uint32_t *word_of(CUevent event, uint32_t number)
+{
+    return &event->history->passed[event->file.pid ? 0 : number % RECORDS];
+}
+
 static record *hold(CUevent event, uint32_t number)
 {
     event->references++;
@@ -56,7 +63,7 @@ static record *hold(CUevent event, uint32_t number)
 static void pass(void *argument)
 {
     const record *r = argument;
-    _Atomic uint32_t *word = &r->event->history->passed[r->number % RECORDS];
+    _Atomic uint32_t *word = word_of(r->event, r->number);
     for (uint32_t seen = *word; seen < r->number && !atomic_compare_exchange_weak(word, &seen, r->number);)
         continue;
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL);
@@ -66,7 +73,7 @@ static void pass(void *argument)
 static void await(void *argument)
 {
     const record *r = argument;
-    _Atomic uint32_t *word = &r->event->history->passed[r->number % RECORDS];
+    _Atomic uint32_t *word = word_of(r->event, r->number);
     for (uint32_t seen; (seen = *word) < r->number;)
         syscall(SYS_futex, word, FUTEX_WAIT, seen, NULL);
     release(r->event);
@@ -109,7 +116,7 @@ CUresult cuEventQuery(CUevent hEvent)
     NEED_DRIVER();
     disturb_captures();
     uint32_t number = hEvent->history->recorded;
-    return hEvent->history->passed[number % RECORDS] >= number ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    return *word_of(hEvent, number) >= number ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)
