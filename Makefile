@@ -20,7 +20,7 @@ SANITIZED := address thread
 STRICT := -DTUTTI_TESTS=ON -DTUTTI_WERROR=ON
 FLAGS_release := -DTUTTI_LTO=ON
 FLAGS_test := $(STRICT) $(FLAGS_release)
-FLAGS_clang := $(FLAGS_test) -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+FLAGS_clang := $(FLAGS_test) -DCMAKE_C_COMPILER=clang
 FLAGS_address := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=address,undefined
 FLAGS_thread := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=thread
 # LeakSanitizer misjudges the thread-local blocks of a library that was loaded late, such as UCX, and crashes.

@@ -12,8 +12,8 @@ from .markup import Content, style, tag
 METHOD = (
     "Contenders take turns in short rounds. A time is the median of the rounds. A speed-up is the median of a peer's "
     "time divided by the contender's in the same round, for the peer that makes it least. Bandwidth is the size, which "
-    "is that of a rank's larger buffer, over the time. The floor is a bare loop that checks nothing, timed in the same "
-    "rounds. Point at a dot for its value."
+    "is that of a rank's larger buffer, over the time. The dashed line is a floor, such as a bare loop that checks "
+    "nothing, timed in the same rounds. Point at a dot for its value."
 )
 
 
