@@ -145,7 +145,10 @@ static progress start_root(team *t, motion *m)
 {
     block own = call_dst_block(m->call, t->rank);
     step_cast(m, 0, 0, t->size, true);
+    /* The others' blocks may lie anywhere, but are likely to be as long as its own. */
     m->place = PLACE_OUTBOX;
+    m->piece_bytes = own.count * m->item_bytes;
+    m->in_tail = m->piece_bytes > NOTE_DATA_BYTES;
     m->phase = PHASE_TAKE;
     m->stream = own.count * m->item_bytes * (size_t)t->size >= t->stream_bytes;
     memset(t->drained_bytes, 0, (size_t)t->size * sizeof *t->drained_bytes);

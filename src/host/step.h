@@ -200,7 +200,7 @@ static ALWAYS_INLINE bool step_has_room(team *t, const motion *m)
 /* So that a short tail travels beside its note, and not after it. */
 static ALWAYS_INLINE void step_fetch_tail(const motion *m, const note *n)
 {
-    if (m->place == PLACE_NOTE && m->in_tail && !m->paired && m->piece_bytes <= 4 * LINE_BYTES)
+    if (m->place != PLACE_CELLS && m->in_tail && m->piece_bytes <= 4 * LINE_BYTES)
         for (size_t at = 0; at < m->piece_bytes; at += LINE_BYTES)
             __builtin_prefetch(n->tail + at);
 }
