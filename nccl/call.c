@@ -2,11 +2,13 @@
 #include "call.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     job job;
     call call;
     bool refused;
+    char *reason;
     factor factor;
     tutti_envelope envelope;
 } call_job;
@@ -28,6 +30,17 @@ static ncclResult_t create_operator(call_job *j, tutti_op *op)
     return result_of(tutti_op_create_premul_sum(j->job.comms[0]->core, &s->value, type, op));
 }
 
+/* A collective that is turned away still counts as a call, so that the other ranks hear why they wait. */
+static void refuse(const call_job *j, const char *reason)
+{
+    static const char *const names[] = {
+        [ALLREDUCE] = "allreduce", [REDUCE] = "reduce",       [REDUCE_SCATTER] = "reduce_scatter",
+        [BROADCAST] = "broadcast", [ALLGATHER] = "allgather", [ALLTOALL] = "alltoall",
+        [GATHER] = "gather",       [SCATTER] = "scatter"};
+    if (j->call.motion < SEND)
+        tutti_refuse(j->job.comms[0]->core, names[j->call.motion], reason ? reason : "out of memory");
+}
+
 static ncclResult_t start(job *base, tutti_request *request)
 {
     call_job *j = (call_job *)base;
@@ -37,9 +50,7 @@ static ncclResult_t start(job *base, tutti_request *request)
     bool scales = !j->refused && op >= ncclNumOps;
     ncclResult_t result = scales ? create_operator(j, &op) : ncclSuccess;
     if (j->refused || result != ncclSuccess) {
-        /* Tutti must refuse it too, so that it counts as a call and the other ranks do not wait for it. */
-        c.type = (ncclDataType_t)-1;
-        call_start(core, c, NULL, request);
+        refuse(j, j->refused ? j->reason : failure_text());
         return result;
     }
     c.op = (ncclRedOp_t)op;
@@ -53,6 +64,7 @@ static ncclResult_t finish(job *base, bool blocking)
 {
     (void)blocking;
     call_job *j = (call_job *)base;
+    free(j->reason);
     return j->envelope.count < j->call.count ? call_check_envelope(j->call.count, &j->envelope) : ncclSuccess;
 }
 
@@ -102,5 +114,6 @@ ncclResult_t call_in_batch(const char *function, ncclComm_t comm, call c, cudaSt
     *j = (call_job){.job = {.kind = &kind, .comms = {comm}, .stream = stream}, .call = c, .envelope.count = c.count};
     result = check_arguments(function, j, config);
     j->refused = result != ncclSuccess;
+    j->reason = j->refused ? strdup(failure_text()) : NULL;
     return batch_add(&j->job, result);
 }

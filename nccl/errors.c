@@ -65,6 +65,11 @@ ncclResult_t fail_memory(void)
     return fail(ncclSystemError, "out of memory");
 }
 
+const char *failure_text(void)
+{
+    return threads_last.text;
+}
+
 ncclResult_t outcome_keep(outcome *first, ncclResult_t result)
 {
     if (result != ncclSuccess && first->result == ncclSuccess)

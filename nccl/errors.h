@@ -13,6 +13,8 @@ COLD __attribute__((format(printf, 2, 3))) ncclResult_t fail(ncclResult_t result
 COLD ncclResult_t fail_as_tutti(tutti_status status);
 COLD ncclResult_t fail_memory(void);
 
+const char *failure_text(void);
+
 static inline ncclResult_t result_of(tutti_status status)
 {
     return unlikely(status != TUTTI_OK) ? fail_as_tutti(status) : ncclSuccess;

@@ -9,6 +9,14 @@ foreach(name values calls comms failures system)
     set_tests_properties(nccl_${name}.hosts PROPERTIES LABELS plain-only)
 endforeach()
 
+# Without the stand-in, tests/device says that it is missing.
+if(TARGET cuda_stand_in)
+    add_executable(nccl_device test_device.c ../device/gpu.c)
+    target_include_directories(nccl_device SYSTEM PRIVATE ${TUTTI_CUDA_HEADERS})
+    target_link_libraries(nccl_device PRIVATE nccl_client test_support cuda_stand_in)
+    add_world_test(nccl_device local nccl_device)
+endif()
+
 add_test(NAME nccl_abi COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_abi.sh $<TARGET_OBJECTS:test_support>
          COMMAND_EXPAND_LISTS)
 add_test(NAME nccl_installed COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_installed.sh)

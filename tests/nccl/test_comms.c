@@ -218,8 +218,8 @@ static void ends_with_skew(member *me)
         MUST(async_error(comm));
         MUST(i % 2 ? ncclCommDestroy(comm) : ncclCommAbort(comm));
     }
-    /* The process then exits with no destroy. */
-    static ncclComm_t kept;
+    /* The process then exits with no destroy, and a leak checker can still reach the handle. */
+    static volatile ncclComm_t kept;
     probe(kept = all, me->rank, me->size);
 }
 

@@ -49,7 +49,8 @@ static void one_rank_is_refused(member *me)
     ncclComm_t comm = join_world(me);
     int value = 0;
     ncclResult_t result = ncclAllReduce(&value, &value, 1, me->rank ? ncclNumTypes : ncclInt, ncclSum, comm, NULL);
-    CHECK_RESULT(result, me->rank ? ncclInvalidArgument : ncclInvalidUsage, me->rank ? "not a type" : "rank 1");
+    CHECK_RESULT(result, me->rank ? ncclInvalidArgument : ncclInvalidUsage, "12 is not a type",
+                 me->rank ? "" : "rank 1");
     world_meet(me);
     MUST(ncclCommAbort(comm));
 }
