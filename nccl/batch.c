@@ -122,7 +122,8 @@ static void release(batch *b)
     }
 }
 
-static void set_latest(ncclComm_t comm, batch *b)
+/* Returns the one before, with its reference. */
+static batch *swap_latest(ncclComm_t comm, batch *b)
 {
     lock();
     batch *before = comm->latest;
@@ -130,7 +131,7 @@ static void set_latest(ncclComm_t comm, batch *b)
     if (b)
         b->references++;
     unlock();
-    release(before); /* NOLINT(clang-analyzer-unix.Malloc): it does not count references */
+    return before; /* NOLINT(clang-analyzer-unix.Malloc): it does not count references */
 }
 
 static void drive(batch *b, bool wait)
@@ -175,7 +176,10 @@ ncclResult_t batch_settle(ncclComm_t comm, bool wait)
 void batch_drop(ncclComm_t comm)
 {
     batch_settle(comm, true);
-    set_latest(comm, NULL);
+    /* Another thread may have started one since. */
+    batch *last = swap_latest(comm, NULL);
+    if (last)
+        settle(last, true);
 }
 
 static ncclResult_t launch(batch *b)
@@ -186,7 +190,7 @@ static ncclResult_t launch(batch *b)
     for (job *j = b->jobs; j; j = j->next)
         for (int i = 0; i < 2; i++)
             if (j->comms[i])
-                set_latest(j->comms[i], b);
+                release(swap_latest(j->comms[i], b));
     start(b, false);
     pthread_mutex_unlock(&b->driver);
     return settle(b, false);

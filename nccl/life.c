@@ -74,12 +74,12 @@ ncclResult_t life_revoke(const char *function, ncclComm_t comm, bool interrupt)
         return handle_check_ready(function, comm);
     if (interrupt)
         tutti_comm_abort(comm->core, function);
-    batch_drop(comm);
     /* Two threads that both waited for the other to leave would wait for ever. */
     while (first && interrupt && handle_users(comm) > 1 + batch_entries(comm)) {
-        usleep(100);
         batch_drop(comm);
+        usleep(100);
     }
+    batch_drop(comm);
     return ncclSuccess;
 }
 

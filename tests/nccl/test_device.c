@@ -110,9 +110,12 @@ static void graph_capture_is_refused(member *me)
     ncclComm_t comm = join_world(me);
     int *ints = gpu_ints(PLAIN, 1, 1);
     gpu_drain();
+    ncclRedOp_t op;
+    MUST(ncclRedOpCreatePreMulSum(&op, ints, ncclInt, ncclScalarDevice, comm));
     CUgraph graph;
-    CHECK_CUDA(cuStreamBeginCapture(call_stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    CHECK_CUDA(cuStreamBeginCapture(call_stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     CHECK_RESULT(ncclAllReduce(ints, ints, 1, ncclInt, ncclSum, comm, call_stream), ncclInvalidUsage, "graph capture");
+    CHECK_RESULT(ncclAllReduce(ints, ints, 1, ncclInt, op, comm, call_stream), ncclInvalidUsage, "graph capture");
     CHECK_CUDA(cuStreamEndCapture(call_stream, &graph));
     MUST(ncclAllReduce(ints, ints, 1, ncclInt, ncclSum, comm, call_stream));
     check_and_free(ints, 1, me->size);
@@ -124,6 +127,6 @@ static const world worlds[] = {
     NCCL_WORLD(calls_follow_their_stream, 3, THREADS | TCP, .environment = "STAND_IN_DEVICES=2"),
     NCCL_WORLD(calls_follow_their_stream, 3, PROCESSES, .environment = "STAND_IN_DEVICES=2", .argument = NONBLOCKING),
     NCCL_WORLD(one_thread_drives_all_streams, 1, THREADS),
-    NCCL_WORLD(graph_capture_is_refused, 2, THREADS),
+    NCCL_WORLD(graph_capture_is_refused, 2, PROCESSES),
 };
 SUITE_MAIN(worlds)

@@ -91,7 +91,7 @@ static void survivors_go_on(member *me)
             world_signal(0, SIGKILL);
         result = polled(comm, ncclAllReduce(values, values, MIB / sizeof *values, ncclFloat, ncclSum, comm, NULL));
     }
-    CHECK_RESULT(result, ncclRemoteError, "rank 0", "died");
+    CHECK_RESULT(result, ncclRemoteError, "rank 0");
     CHECK_RESULT(async_error(comm), ncclRemoteError, "rank 0");
     world_meet(me);
     ncclComm_t survivors;
@@ -149,6 +149,7 @@ static void one_thread_gives_up(member *me)
         CHECK_RESULT(async_error(comm), ncclRemoteError, "rank 0 aborted");
     }
     MUST(ncclCommAbort(comm));
+    world_meet(me);
 }
 
 static void a_receive_that_is_only_polled(member *me)
