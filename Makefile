@@ -7,6 +7,7 @@
 #   make chaos                 1,000 seeded rounds of killing, stopping and cutting off ranks
 #   make bench [ARGS=--help]   Tutti beside Open MPI, UCC, MPICH and Intel MPI
 #   make bench-mpi [ARGS=...]  Intel's MPI benchmarks and hpcc, with and without Tutti
+#   make bench-python [ARGS=]  the Python package beside mpi4py; part of a plain `make bench`
 #   make install [PREFIX=DIR]
 #   make deb                   a Debian package, in build/release
 #   make lint
@@ -27,7 +28,8 @@ FLAGS_thread := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=thread
 CTEST = ASAN_OPTIONS=intercept_tls_get_addr=0 TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
-.PHONY: all demo test test-plain test-gpu chaos bench bench-mpi mpis install deb lint clean $(SANITIZED:%=test-%)
+.PHONY: all demo test test-plain test-gpu chaos bench bench-mpi bench-python mpis install deb lint clean
+.PHONY: $(SANITIZED:%=test-%)
 .NOTPARALLEL:
 
 all: build-release
@@ -67,6 +69,11 @@ chaos: needs-test build-test
 
 bench: needs-bench all
 	python3 -m bench $(ARGS)
+	$(if $(ARGS),,$(MAKE) bench-python)
+
+bench-python: FLAGS_release += -DTUTTI_PYTHON=ON
+bench-python: needs-bench all
+	python3 -m bench.python $(ARGS)
 
 bench-mpi: needs-bench all
 	python3 -m bench.programs $(ARGS)

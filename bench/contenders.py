@@ -19,6 +19,7 @@ REMOTE = str(ROOT / "bench/remote.sh")
 SUBNET = "10.77.0.0/24"  # of scripts/hosts.sh
 
 ABIS = {"openmpi": "openmpi", "mpich": "mpich", "impi": "mpich"}  # each is also the peer that has its header
+OVER_UCX = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_opal_common_ucx_tls": "any", "OMPI_MCA_opal_common_ucx_devices": "any"}
 
 Command = list[str]
 Launch = Callable[[Layout, Command], list[Command]]
@@ -167,7 +168,6 @@ def mpi(name: str, launch: Launch, build: Path | None, layout: Layout, arguments
 
 
 def standard(build: Path) -> list[Contender]:
-    ucx = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_opal_common_ucx_tls": "any", "OMPI_MCA_opal_common_ucx_devices": "any"}
     ucc = {"OMPI_MCA_coll_ucc_enable": 1, "OMPI_MCA_coll_ucc_priority": 100, "OMPI_MCA_coll_ucc_verbose": 2}
 
     def open_mpi(flavour: Mapping[str, object], under: Path | None = None) -> Launch:
@@ -180,7 +180,7 @@ def standard(build: Path) -> list[Contender]:
         Contender("on-mpich", "layer", partial(mpi, "mpich", mpich, build), "mpich", networked=False),
         Contender("floor", "floor", floor, has_corners=False),
         Contender("openmpi", "peer", open_mpi({}), "openmpi", "openmpi"),
-        Contender("openmpi-ucx", "peer", open_mpi(ucx), "openmpi", "ucx", networked=False),
+        Contender("openmpi-ucx", "peer", open_mpi(OVER_UCX), "openmpi", "ucx", networked=False),
         Contender("ucc", "peer", open_mpi(ucc), "openmpi", "ucc", proof="creating ucc_team"),
         Contender("mpich", "peer", partial(mpi, "mpich", mpich, None), "mpich", "mpich"),
         # Its persistent gather and scatter give wrong results, or crash.

@@ -148,14 +148,21 @@ static bool prepare(preparation *p)
 }
 
 /* A collective that is turned away here must still take its number in the library, or its peers would meet this rank's
- * next call in its place. No collective takes this type. */
+ * next call in its place. */
 static void count_refusal(const collective *kind, comm_object *comm)
 {
-    if (!comm->handle || comm->orderers || !kind->parameters.required)
+    if (!comm->handle || (comm->orderers && !this_thread.calling_back))
         return;
+    PyObject *exception = exception_take();
+    PyObject *words = PyObject_Str(exception);
+    const char *reason = words ? PyUnicode_AsUTF8AndSize(words, NULL) : NULL;
+    PyErr_Clear();
+    tutti_comm *handle = comm->handle;
     comm->callers++;
-    WITHOUT_GIL(kind->function(&(call){.comm = comm->handle, .type = -1}, NULL));
+    WITHOUT_GIL(tutti_refuse(handle, kind->parameters.name, reason ? reason : "it has no words"));
     comm->callers--;
+    Py_XDECREF(words);
+    exception_restore(exception);
 }
 
 PyObject *call_collective(const collective *kind, comm_object *comm, PyObject *const *given, Py_ssize_t given_count,

@@ -99,7 +99,7 @@ def test_a_refusal_of_one_rank_fails_the_others(pair):
     with pytest.raises(Invalid):
         pair[1].allreduce(frozen())
     pair[1].allreduce(ones(), request=tutti.Request())
-    with pytest.raises(tutti.MismatchError, match="rank 1") as caught:
+    with pytest.raises(tutti.MismatchError, match=r"rank 1 .*`src` is read-only") as caught:
         pair[0].allreduce(ones())
     assert 1 in caught.value.ranks
 
