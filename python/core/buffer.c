@@ -1,108 +1,71 @@
 #include "buffer.h"
 
-_Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "both protocols' shapes are read as one type");
+#include "dtypes.h"
 
-enum { MOST_KNOWN_DTYPES = 256 };
+_Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "all protocols' shapes are read as one type");
 
-static PyTypeObject *ndarray;
-static PyObject *dtype_name;
-static PyObject *type_name_of; /* tutti._types.type_name_of */
-static PyObject *dtype_of;     /* tutti._types.dtype_of */
-static PyObject *known_dtypes; /* to their types */
+/* The start of an ndarray, which is part of the binary interface of NumPy 1 and 2. Reading it takes a tenth of the
+ * buffer protocol's time, and also serves dtypes that have no format there, such as bfloat16. */
+typedef struct {
+    PyObject ob_base;
+    char *data;
+    int axis_count;
+    Py_ssize_t *shape;
+    Py_ssize_t *strides;
+    PyObject *base;
+    PyObject *dtype;
+    int flags;
+} ndarray;
+
+enum { NDARRAY_WRITEABLE = 0x400 };
+
+static PyTypeObject *ndarray_type;
 
 bool buffer_init(void)
 {
-    ndarray = (PyTypeObject *)import_from("numpy", "ndarray");
-    dtype_name = ndarray ? PyUnicode_InternFromString("dtype") : NULL;
-    type_name_of = dtype_name ? import_from("tutti._types", "type_name_of") : NULL;
-    dtype_of = type_name_of ? import_from("tutti._types", "dtype_of") : NULL;
-    known_dtypes = dtype_of ? PyDict_New() : NULL;
-    return known_dtypes;
+    ndarray_type = (PyTypeObject *)import_from("numpy", "ndarray");
+    return ndarray_type;
 }
 
-static bool remember(PyObject *key, tutti_type type)
+static bool borrow_ndarray(const ndarray *array, const char *name, layout *out)
 {
-    if (PyDict_Size(known_dtypes) == MOST_KNOWN_DTYPES)
-        PyDict_Clear(known_dtypes);
-    PyObject *number = PyLong_FromLong(type);
-    bool stored = number && PyDict_SetItem(known_dtypes, key, number) == 0;
-    Py_XDECREF(number);
-    return stored;
-}
-
-static bool recall(PyObject *key, tutti_type *type)
-{
-    PyObject *known = PyDict_GetItem(known_dtypes, key);
-    if (known)
-        *type = (tutti_type)PyLong_AsLong(known);
-    return known;
-}
-
-bool buffer_type_of(PyObject *dtype, const char *name, tutti_type *type)
-{
-    if (recall(dtype, type))
-        return true;
-    PyObject *type_name = PyObject_CallFunction(type_name_of, "Os", dtype, name);
-    if (!type_name)
+    element e;
+    if (!element_of_dtype(array->dtype, name, &e))
         return false;
-    for (*type = 0; *type < TUTTI_OPAQUE; ++*type)
-        if (PyUnicode_CompareWithASCIIString(type_name, tutti_type_name(*type)) == 0)
-            break;
-    Py_DECREF(type_name);
-    return remember(dtype, *type);
+    *out = (layout){array->data,  e.type,         e.bytes,           array->axis_count,
+                    array->shape, array->strides, .stride_bytes = 1, .read_only = !(array->flags & NDARRAY_WRITEABLE)};
+    return true;
 }
 
-/* NumPy reads the buffer protocol's formats. Python keeps an object for each single byte, so the usual key is free. */
-static bool type_of_format(PyObject *array, const char *format, const char *name, tutti_type *type)
+static bool describe_view(PyObject *array, const Py_buffer *view, const char *name, layout *out)
 {
-    PyObject *key = PyBytes_FromString(format ? format : "B");
-    if (!key)
+    element e;
+    if (!element_of_buffer(array, view, name, &e))
         return false;
-    bool found = recall(key, type);
-    if (!found) {
-        PyObject *dtype = PyObject_CallFunctionObjArgs(dtype_of, array, NULL);
-        found = dtype && buffer_type_of(dtype, name, type) && remember(key, *type);
-        Py_XDECREF(dtype);
-    }
-    Py_DECREF(key);
-    return found;
-}
-
-/* A NumPy array's dtype is quicker to get than its format, and also names types that have none, such as bfloat16. */
-static bool type_of_ndarray(PyObject *array, const char *name, tutti_type *type)
-{
-    PyObject *dtype = PyObject_GetAttr(array, dtype_name);
-    bool found = dtype && buffer_type_of(dtype, name, type);
-    Py_XDECREF(dtype);
-    return found;
+    *out = (layout){view->buf,   e.type,        e.bytes,           view->ndim,
+                    view->shape, view->strides, .stride_bytes = 1, .read_only = view->readonly};
+    return true;
 }
 
 static bool borrow(PyObject *array, const char *name, ordering *order, buffer *b, layout *out)
 {
-    Py_buffer *view = &b->view;
-    bool is_ndarray = PyObject_TypeCheck(array, ndarray);
-    if (!is_ndarray && !PyObject_CheckBuffer(array))
-        return dlpack_borrow(array, name, order, &b->loan, out);
-    if (PyObject_GetBuffer(array, view, is_ndarray ? PyBUF_STRIDES : PyBUF_RECORDS_RO)) {
+    if (PyObject_TypeCheck(array, ndarray_type)) {
+        b->ndarray = Py_NewRef(array);
+        return borrow_ndarray((ndarray *)array, name, out);
+    }
+    if (PyObject_CheckBuffer(array)) {
+        if (PyObject_GetBuffer(array, &b->view, PyBUF_RECORDS_RO) == 0)
+            return describe_view(array, &b->view, name, out);
         /* Some types have the protocol, but only for their arrays on the host. */
         PyObject *reason = exception_take();
-        view->obj = NULL;
+        b->view.obj = NULL;
         if (!dlpack_is_offered(array)) {
             exception_restore(reason);
             return false;
         }
         Py_DECREF(reason);
-        return dlpack_borrow(array, name, order, &b->loan, out);
     }
-    *out = (layout){.start = view->buf,
-                    .element_bytes = (size_t)view->itemsize,
-                    .axis_count = view->ndim,
-                    .shape = view->shape,
-                    .strides = view->strides,
-                    .stride_bytes = 1,
-                    .read_only = view->readonly};
-    return is_ndarray ? type_of_ndarray(array, name, &out->type)
-                      : type_of_format(array, view->format, name, &out->type);
+    return dlpack_borrow(array, name, order, &b->loan, out);
 }
 
 static bool repeats_elements(const layout *l)
@@ -159,6 +122,7 @@ void buffer_close(buffer *b)
         strided_destroy(b->stand_in);
     if (b->loan.managed)
         dlpack_return(&b->loan);
+    Py_XDECREF(b->ndarray);
     if (b->view.obj)
         PyBuffer_Release(&b->view);
 }

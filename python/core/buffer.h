@@ -17,6 +17,7 @@ typedef struct {
     tutti_type type;   /* TUTTI_OPAQUE where Tutti has none for the elements */
     bool is_output;    /* `stand_in` must be unpacked */
     strided *stand_in; /* whose copy `data` is, or null */
+    PyObject *ndarray; /* one of these three keeps the array */
     dlpack_loan loan;
     Py_buffer view;
 } buffer;
@@ -28,6 +29,7 @@ static inline void buffer_clear(buffer *b)
     b->data = NULL;
     b->count = 0;
     b->stand_in = NULL;
+    b->ndarray = NULL;
     b->loan.managed = NULL;
     b->view.obj = NULL;
 }
@@ -38,9 +40,6 @@ void buffer_close(buffer *b);
 
 /* Fails unless both have one type. */
 bool buffer_check_alike(const buffer *src, const buffer *dst);
-
-/* The type of a NumPy dtype, or TUTTI_OPAQUE. */
-bool buffer_type_of(PyObject *dtype, const char *name, tutti_type *type);
 
 /* Elements of no type of Tutti's move as bytes. */
 static inline tutti_type buffer_moved_type(const buffer *b)

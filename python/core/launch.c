@@ -97,7 +97,7 @@ static PyObject *group_start(PyObject *Py_UNUSED(module), PyObject *request)
         tutti_group_start();
     }
     g->depth++;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* Calls cannot be taken back, and those that they would meet may never be made. */
@@ -138,7 +138,7 @@ static PyObject *group_end(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (!g.depth)
         return none_if(refuse("this thread has no open group"));
     if (--this_thread.group.depth)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     this_thread.group = (open_group){0};
     if (failed || (is_given(request) && !request_check_idle(request))) {
         abandon(&g);

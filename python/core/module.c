@@ -2,6 +2,7 @@
 #include "arguments.h"
 #include "collectives.h"
 #include "comm.h"
+#include "dtypes.h"
 #include "heap.h"
 #include "launch.h"
 #include "messages.h"
@@ -49,10 +50,11 @@ static bool add_to_comm(PyMethodDef *methods)
 
 static bool fill(PyObject *module)
 {
-    return errors_init() && arguments_init() && dlpack_init() && buffer_init() && request_init(module) &&
-           operator_init(module) && messages_init(module) && heap_init(module) && comm_init(module) &&
-           add_to_comm(collective_methods) && add_to_comm(message_methods) && add_to_comm(operator_methods) &&
-           add_to_comm(heap_methods) && PyModule_AddFunctions(module, group_functions) == 0 &&
+    return errors_init() && arguments_init() && dtypes_init() && dlpack_init() && buffer_init() &&
+           request_init(module) && operator_init(module) && messages_init(module) && heap_init(module) &&
+           comm_init(module) && add_to_comm(collective_methods) && add_to_comm(message_methods) &&
+           add_to_comm(operator_methods) && add_to_comm(heap_methods) &&
+           PyModule_AddFunctions(module, group_functions) == 0 &&
            PyModule_AddFunctions(module, operator_functions) == 0 &&
            PyModule_AddStringConstant(module, "version", tutti_version()) == 0;
 }

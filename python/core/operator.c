@@ -1,6 +1,7 @@
 #include "operator.h"
 
 #include "arguments.h"
+#include "dtypes.h"
 #include "launch.h"
 
 static PyTypeObject *operator_type;
@@ -85,11 +86,10 @@ static PyObject *create_op(comm_object *comm, PyObject *arguments)
 {
     PyObject *function;
     PyObject *dtype;
-    Py_ssize_t bytes;
-    tutti_type type;
-    if (!PyArg_ParseTuple(arguments, "OOn", &function, &dtype, &bytes) || !buffer_type_of(dtype, "dtype", &type))
+    element e;
+    if (!PyArg_ParseTuple(arguments, "OO", &function, &dtype) || !element_of_dtype(dtype, "dtype", &e))
         return NULL;
-    operator_object *o = operator_new(comm, type, (size_t)bytes);
+    operator_object *o = operator_new(comm, e.type, e.bytes);
     if (!o)
         return NULL;
     o->function = Py_NewRef(function);
@@ -139,11 +139,11 @@ static PyObject *accepts(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyObject *name;
     PyObject *dtype;
     tutti_op op;
-    tutti_type type;
+    element e;
     if (!PyArg_ParseTuple(arguments, "OO", &name, &dtype) || !read_built_in(name, &op) ||
-        !buffer_type_of(dtype, "dtype", &type))
+        !element_of_dtype(dtype, "dtype", &e))
         return NULL;
-    return PyBool_FromLong(tutti_op_accepts(op, type));
+    return PyBool_FromLong(tutti_op_accepts(op, e.type));
 }
 
 static bool fold_arrays(PyObject *const *values, hold *h)

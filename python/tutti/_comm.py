@@ -102,7 +102,7 @@ class Comm(ObjectCalls):
                 raise TypeError("an operator must return its result")
             return np.asarray(folded, element).tobytes()
 
-        return self._create_op(on_bytes, element, element.itemsize)
+        return self._create_op(on_bytes, element)
 
     def premul_sum(self, scalar: complex | Array, dtype: DTypeLike | None = None) -> _core.Operator:
         """A sum after this rank's elements are multiplied by `scalar`: a number of `dtype`, or an array of one."""

@@ -44,7 +44,7 @@ EXTENSION_TYPES = {"bfloat16": "bf16", "float8_e4m3fn": "f8e4m3", "float8_e5m2":
 
 
 def type_name_of(dtype: np.dtype[Any], argument: str) -> str:
-    """Called by the extension, once for each dtype. A name that the library lacks stands for plain bytes."""
+    """A name that the library lacks stands for plain bytes."""
     if dtype.hasobject:
         raise InvalidArgumentError(f"`{argument}` holds Python objects: use a call such as allgather_object()")
     if dtype != dtype.newbyteorder("="):
@@ -63,7 +63,11 @@ def type_name_of(dtype: np.dtype[Any], argument: str) -> str:
     return EXTENSION_TYPES.get(dtype.name, "opaque")
 
 
+def describe_dtype(dtype: np.dtype[Any], argument: str) -> tuple[str, int]:
+    """Called by the extension, as is dtype_of()."""
+    return type_name_of(dtype, argument), dtype.itemsize
+
+
 def dtype_of(buffer: Any) -> np.dtype[Any]:
-    """Called by the extension, once for each format of the buffer protocol."""
     view = memoryview(buffer)
     return np.dtype(np.uint8) if view.format.endswith("c") else np.asarray(view).dtype

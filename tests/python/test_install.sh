@@ -6,7 +6,8 @@ tools=$(dirname "$(command -v python)")
 
 # The three builds share one compile, which a link-time optimiser would repeat.
 export TMPDIR=$scratch CCACHE_DIR=$scratch/cache CCACHE_BASEDIR=$scratch CCACHE_NOHASHDIR=1
-settings=(-Cbuild-dir=build/wheel -Ccmake.define.TUTTI_LTO=OFF -Ccmake.define.CMAKE_C_COMPILER_LAUNCHER=ccache)
+settings=(-Cbuild-dir=build/wheel -Ccmake.define.CMAKE_C_COMPILER_LAUNCHER=ccache
+    -Ccmake.define.TUTTI_LTO=OFF -Ccmake.define.TUTTI_CUDA_KERNELS=OFF)
 
 # A repository of the source as it is now, committed or not.
 git init --quiet --bare --initial-branch main tutti.git
@@ -47,9 +48,9 @@ sed -n '/^## The C library/,/^## /{/^```sh/,/^```/{/^```/!p}}' "$SOURCE/docs/pyt
 PATH=$PWD/clean/bin:$PATH expect 0 bash -e manual.sh
 shows 'rank 1'
 
-for source in "git+file://$scratch/tutti.git" ./checkout; do
+for origin in "git+file://$scratch/tutti.git" ./checkout; do
     expect 0 "${pip[@]}" uninstall --yes tutti-ccl
     [[ ! -e $lib ]] || fail "uninstalling left $lib"
-    expect 0 "${pip[@]}" install "${settings[@]}" "$source"
+    expect 0 "${pip[@]}" install "${settings[@]}" "$origin"
     works
 done
