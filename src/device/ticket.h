@@ -21,10 +21,10 @@ void ticket_for_memory(const void *address, const region *r, bool exported, tick
 tutti_status ticket_for_new_event(device *d, bool exported, ticket *out, view **held);
 
 /* Turns its owner's `address` into one that `d` can use while it holds the view, which may be null. */
-tutti_status ticket_open_memory(device *d, const ticket *p, uintptr_t *address, view **held);
+tutti_status ticket_open_memory(device *d, const ticket *t, uintptr_t *address, view **held);
 
 /* Replaces `*held`, unless that is the event already. */
-tutti_status ticket_open_event(device *d, const ticket *p, view **held);
+tutti_status ticket_open_event(device *d, const ticket *t, view **held);
 
 device_event *view_event(const view *v);
 

@@ -70,7 +70,8 @@ static CUstream create(void)
     if (pthread_create(&thread, NULL, run, s) != 0)
         undefined("out of threads");
     pthread_detach(thread);
-    return streams = s;
+    streams = s;
+    return s;
 }
 
 static CUstream resolve(CUstream stream)
