@@ -16,6 +16,7 @@ if(SKBUILD)
     set_property(TARGET tutti PROPERTY VERSION)
     set_property(TARGET tutti PROPERTY SOVERSION)
     install(TARGETS tutti_python DESTINATION .)
+    install(FILES tutti_torch_hook.py DESTINATION ${SKBUILD_PLATLIB_DIR})
     return()
 endif()
 
