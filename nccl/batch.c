@@ -49,6 +49,7 @@ static ncclResult_t create_request(bool blocking, cudaStream_t stream, tutti_req
 {
     tutti_request_options options = TUTTI_REQUEST_OPTIONS_INIT;
     options.mode = blocking ? TUTTI_BLOCKING : TUTTI_NONBLOCKING;
+    options.memory = stream ? TUTTI_MEMORY_DETECT : TUTTI_MEMORY_DEFAULT;
     options.stream = stream;
     return result_of(tutti_request_create(NULL, &options, request));
 }

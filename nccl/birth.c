@@ -23,26 +23,28 @@ typedef struct {
     int excluded[];
 } birth;
 
+/* Loads the driver for good, without starting it. Null where the machine has none. */
+static void *open_driver(void)
+{
+    return dlopen("libcuda.so.1", RTLD_LAZY);
+}
+
+static int current_device(void)
+{
+    void *driver = open_driver();
+    int (*get_device)(int *) = driver ? (int (*)(int *))dlsym(driver, "cuCtxGetDevice") : NULL;
+    int device;
+    return get_device && get_device(&device) == 0 ? device : 0;
+}
+
 static tutti_options options_named(const char *name)
 {
     tutti_options options = TUTTI_OPTIONS_INIT;
     options.name = *name ? name : NULL;
     options.idle = batch_is_aborted;
-    options.memory = TUTTI_MEMORY_DETECT;
+    /* Detecting takes longer than a small call on host buffers. */
+    options.memory = open_driver() ? TUTTI_MEMORY_DETECT : TUTTI_MEMORY_HOST;
     return options;
-}
-
-/* Only a program that has loaded the driver can have chosen a device. */
-static int current_device(void)
-{
-    int device = 0;
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    if (!driver)
-        return 0;
-    int (*get_device)(int *) = (int (*)(int *))dlsym(driver, "cuCtxGetDevice");
-    bool known = get_device && get_device(&device) == 0;
-    dlclose(driver);
-    return known ? device : 0;
 }
 
 /* ---- The kinds of birth ---- */
