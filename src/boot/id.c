@@ -1,7 +1,7 @@
 #include "boot/id.h"
 
 #include "base/failure.h"
-#include "boot/digest.h"
+#include "boot/derive.h"
 
 _Static_assert(sizeof(id_fields) == sizeof(tutti_id), "an id has no spare bytes");
 
@@ -33,5 +33,5 @@ tutti_id id_pack(const id_fields *fields)
 uint64_t id_name(const id_fields *id)
 {
     /* A key that a person chose could be guessed from its digest. */
-    return id->flags & ID_FIXED ? id->addresses.port : digest_word("id name", id->key, sizeof id->key);
+    return id->flags & ID_FIXED ? id->addresses.port : derive_word("id name", id->key, sizeof id->key);
 }

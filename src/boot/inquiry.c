@@ -1,6 +1,6 @@
 #include "boot/inquiry.h"
 
-#include "boot/digest.h"
+#include "boot/derive.h"
 #include "boot/link.h"
 #include "boot/socket.h"
 
@@ -29,7 +29,7 @@ static PROCESS_STATE struct {
 
 static address address_of(int pid)
 {
-    return address_local(digest_word("inquiry", &pid, sizeof pid));
+    return address_local(derive_word("inquiry", &pid, sizeof pid));
 }
 
 static void dismiss(void *owner)

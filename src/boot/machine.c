@@ -1,7 +1,7 @@
 #include "boot/machine.h"
 
 #include "base/compiler.h"
-#include "boot/digest.h"
+#include "boot/derive.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -35,7 +35,7 @@ uint64_t machine_kernel(void)
 {
     char text[64];
     read_text("/proc/sys/kernel/random", "boot_id", text, sizeof text);
-    return *text ? digest_word("kernel", text, strlen(text)) : 0;
+    return *text ? derive_word("kernel", text, strlen(text)) : 0;
 }
 
 uint64_t machine_network(void)

@@ -1,6 +1,6 @@
 /* The one link between two processes of a job: making it, hearing it, and what its end means. */
 #include "base/log.h"
-#include "boot/digest.h"
+#include "boot/derive.h"
 #include "boot/socket.h"
 #include "boot/state.h"
 
@@ -236,7 +236,7 @@ void peers_admit(job *j, const uint8_t *key)
     uint8_t seed[KEY_BYTES + sizeof j->identity];
     memcpy(seed, key, KEY_BYTES);
     memcpy(seed + KEY_BYTES, &j->identity, sizeof j->identity);
-    digest("job key", seed, sizeof seed, j->key, sizeof j->key);
+    derive("job key", seed, sizeof seed, j->key, sizeof j->key);
     seat *s;
     LIST_FOREACH (s, &j->seats, entry) {
         s->gate = (gate){.name = j->identity, .to = s->rank, .key = j->key, .owner = s, .judge = judge, .enter = enter};

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "boot/digest.h"
+#include "boot/derive.h"
 #include "boot/invitation.h"
 #include "boot/launcher.h"
 #include "boot/service.h"
@@ -70,9 +70,9 @@ tutti_status root_make_id(const settings *s, int rank, id_fields *id)
     /* Two jobs on one host may have their roots on different hosts, at the same port. */
     char place[sizeof text + 32];
     snprintf(place, sizeof place, "%u %u %s", geteuid(), id->addresses.port, host);
-    id->door = digest_word("root door", place, strlen(place));
+    id->door = derive_word("root door", place, strlen(place));
     id->flags = ID_FIXED | (*s->secret ? 0 : ID_NO_TCP);
-    digest("root key", s->secret, strlen(s->secret), id->key, sizeof id->key);
+    derive("root key", s->secret, strlen(s->secret), id->key, sizeof id->key);
     if (rank != 0)
         return *s->secret && s->transport != TRANSPORT_SHM ? resolve(host, launcher_limit_ms(s), &id->addresses)
                                                            : TUTTI_OK;

@@ -1,6 +1,6 @@
 #include "boot/share.h"
 
-#include "boot/digest.h"
+#include "boot/derive.h"
 #include "boot/state.h"
 
 #include <errno.h>
@@ -96,7 +96,7 @@ static void race(void *owner)
     dial_target target = {
         .intent = {.name = s->identity, .to = GATE_ARENA},
         .key = s->key,
-        .door = digest_word("host door", seed, sizeof seed),
+        .door = derive_word("host door", seed, sizeof seed),
         .settings = s->settings,
     };
     tutti_status status = door_open_named(target.door, &s->door);

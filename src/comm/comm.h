@@ -100,6 +100,7 @@ struct tutti_comm {
     block *blocks;  /* room for the two sides of a `v` form */
     answer *answers;
     LIST_ENTRY(tutti_comm) endpoint_link;
+    bool leaving; /* under the endpoint's lock: so of several that go at once, one knows that it is the last */
 
     comm_op *ops;
     int op_count;

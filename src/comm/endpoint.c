@@ -138,16 +138,16 @@ void endpoint_exit(endpoint *e, tutti_comm *comm)
     endpoint_bury(e, comm->context, comm->entry->finished);
 }
 
-bool endpoint_lets_go(endpoint *e, const tutti_comm *comm)
+bool endpoint_lets_go(endpoint *e, tutti_comm *comm)
 {
     if (ledger_failed_from(comm->ledger))
         return true;
     pthread_mutex_lock(&e->lock);
     bool troubled = e->lost_a_comm;
-    bool last = true;
+    bool last = comm->leaving = true;
     for (const tutti_comm *other = LIST_FIRST(&e->comms); other; other = LIST_NEXT(other, endpoint_link)) {
         troubled |= ledger_failed_from(other->ledger) != 0;
-        last &= other == comm;
+        last &= other->leaving;
     }
     pthread_mutex_unlock(&e->lock);
     /* The connections close with the last communicator. A failed one waits for nothing, and may hold a rank that

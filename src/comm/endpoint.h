@@ -51,7 +51,7 @@ void endpoint_enter(endpoint *e, tutti_comm *comm);
 void endpoint_exit(endpoint *e, tutti_comm *comm);
 
 /* Whether `comm` can leave with no risk to what it has sent. */
-bool endpoint_lets_go(endpoint *e, const tutti_comm *comm);
+bool endpoint_lets_go(endpoint *e, tutti_comm *comm);
 
 /* Counts `context` as a communicator that this rank has left after `finished` calls. */
 void endpoint_bury(endpoint *e, uint64_t context, uint64_t finished);

@@ -23,7 +23,7 @@ rule link
   command = clang $flags $in -lsodium -o $out
 END
     objects=()
-    for source in "$here"/../../src/{base,memory,boot}/*.c "$here"/../../src/{comm/{agreement,vote},net/channel,plan/call}.c; do
+    for source in "$here"/../../src/{base,memory,boot}/*.c "$here"/../../src/{comm/{agreement,vote},net/channel*,plan/call}.c; do
         objects+=("objects/${source##*/src/}.o")
         echo "build ${objects[-1]}: compile $source"
     done

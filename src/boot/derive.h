@@ -4,7 +4,7 @@
 #include <sodium.h>
 #include <string.h>
 
-static inline void digest(const char *label, const void *data, size_t bytes, void *out, size_t out_bytes)
+static inline void derive(const char *label, const void *data, size_t bytes, void *out, size_t out_bytes)
 {
     crypto_generichash_state state;
     uint8_t whole[crypto_generichash_BYTES];
@@ -15,9 +15,9 @@ static inline void digest(const char *label, const void *data, size_t bytes, voi
     memcpy(out, whole, out_bytes);
 }
 
-static inline uint64_t digest_word(const char *label, const void *data, size_t bytes)
+static inline uint64_t derive_word(const char *label, const void *data, size_t bytes)
 {
     uint64_t word;
-    digest(label, data, bytes, &word, sizeof word);
+    derive(label, data, bytes, &word, sizeof word);
     return word;
 }
