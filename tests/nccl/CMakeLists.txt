@@ -15,6 +15,7 @@ if(TARGET cuda_stand_in)
     target_include_directories(nccl_device SYSTEM PRIVATE ${TUTTI_CUDA_HEADERS})
     target_link_libraries(nccl_device PRIVATE nccl_client test_support cuda_stand_in)
     add_world_test(nccl_device local nccl_device)
+    set_tests_properties(nccl_device.local PROPERTIES LABELS plain-only)
 endif()
 
 add_test(NAME nccl_abi COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_abi.sh $<TARGET_OBJECTS:test_support>

@@ -123,7 +123,7 @@ static void graph_capture_is_refused(member *me)
 }
 
 static const world worlds[] = {
-    NCCL_WORLD(matches_the_oracle, 3, SANITIZED ? 0 : PROCESSES),
+    NCCL_WORLD(matches_the_oracle, 3, PROCESSES),
     NCCL_WORLD(calls_follow_their_stream, 3, THREADS | TCP, .environment = "STAND_IN_DEVICES=2"),
     NCCL_WORLD(calls_follow_their_stream, 3, PROCESSES, .environment = "STAND_IN_DEVICES=2", .argument = NONBLOCKING),
     NCCL_WORLD(one_thread_drives_all_streams, 1, THREADS),
