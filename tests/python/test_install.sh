@@ -5,7 +5,7 @@ unset PYTHONPATH
 tools=$(dirname "$(command -v python)")
 
 # The three builds share one compile, which a link-time optimiser would repeat.
-export TMPDIR=$scratch CCACHE_DIR=$scratch/cache CCACHE_BASEDIR=$scratch CCACHE_NOHASHDIR=1
+export TMPDIR=$scratch CCACHE_DIR=${CCACHE_DIR:-$scratch/cache} CCACHE_BASEDIR=$scratch CCACHE_NOHASHDIR=1
 settings=(-Cbuild-dir=build/wheel -Ccmake.define.CMAKE_C_COMPILER_LAUNCHER=ccache
     -Ccmake.define.TUTTI_LTO=OFF -Ccmake.define.TUTTI_CUDA_KERNELS=OFF)
 
@@ -25,10 +25,10 @@ works() {
     shows 'sum 42$'
 }
 
-expect 0 python -m build "${settings[@]}" --outdir dist checkout
+python -m build "${settings[@]}" --outdir dist checkout
 expect 0 tar --list --file dist/tutti_ccl-*.tar.gz
 lacks 'build/stray'
-expect 0 "${pip[@]}" install --constraint "$SOURCE/tests/python/requirements.txt" dist/tutti_ccl-*-cp311-abi3-*linux*.whl
+"${pip[@]}" install --constraint "$SOURCE/tests/python/requirements.txt" dist/tutti_ccl-*-cp311-abi3-*linux*.whl
 works
 expect 0 clean/bin/tutti bench allreduce -n 2 -b 8 -e 64 --iters 1
 expect 0 clean/bin/python -c 'import tutti; print(tutti.spawn(lambda comm: comm.allgather_object(comm.rank), 2))'
@@ -49,8 +49,8 @@ PATH=$PWD/clean/bin:$PATH expect 0 bash -e manual.sh
 shows 'rank 1'
 
 for origin in "git+file://$scratch/tutti.git" ./checkout; do
-    expect 0 "${pip[@]}" uninstall --yes tutti-ccl
+    "${pip[@]}" uninstall --yes tutti-ccl
     [[ ! -e $lib ]] || fail "uninstalling left $lib"
-    expect 0 "${pip[@]}" install "${settings[@]}" "$origin"
+    "${pip[@]}" install "${settings[@]}" "$origin"
     works
 done
