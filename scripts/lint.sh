@@ -23,4 +23,5 @@ tracked '*.py' '*.pyi' ':!tests' | xargs -0 $linters/bin/mypy --strict --cache-d
 tracked '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build" \
     --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-D_GNU_SOURCE \
     --extra-arg=-I"$PWD"/{include,src,nccl/include} --extra-arg=-isystem"$PWD/build/peers/mpich/include" \
+    --extra-arg=-isystem"$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
     2> >(grep -vE '^[0-9]+ warnings? generated' >&2)

@@ -30,7 +30,7 @@ void contender_call(const call *c)
         Py_XDECREF(functions);
         functions = checked(PyObject_CallMethod(library, "functions", "inkk", c->kind, c->count, c->src, c->dst));
     }
-    Py_DECREF(checked(PyObject_CallNoArgs(PyList_GET_ITEM(functions, c->root))));
+    Py_DECREF(checked(PyObject_CallNoArgs(PyList_GetItem(functions, c->root))));
 }
 
 void contender_progress(void)

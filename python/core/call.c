@@ -110,7 +110,7 @@ static bool measure_uneven(preparation *p, size_t units)
     side *dst = &p->c.dst;
     *src = (side){src->data, p->src ? p->src->count * units : 0, p->sizes, p->sizes + size};
     *dst = (side){dst->data, p->dst ? p->dst->count * units : 0, p->sizes + 2 * size, p->sizes + 3 * size};
-    if (p->kind->src == p->kind->dst)
+    if (p->src && p->dst && p->kind->src == p->kind->dst)
         return read_blocks(p, p->src, SRC_COUNTS, SRC_OFFSETS, units, src) &&
                read_blocks(p, p->dst, DST_COUNTS, DST_OFFSETS, units, dst);
     if (p->kind->dst == UNEVEN_BLOCKS)

@@ -150,7 +150,7 @@ static bool fold_arrays(PyObject *const *values, hold *h)
 {
     const buffer *src = &h->src;
     const buffer *dst = &h->dst;
-    tutti_op op;
+    tutti_op op = TUTTI_SUM;
     if (!read_stream(values[STREAM], &h->order) || !buffer_open(values[SRC], "src", ACCESS_READ, &h->order, &h->src) ||
         !buffer_open(values[DST], "dst", ACCESS_WRITE, &h->order, &h->dst) || !buffer_check_alike(src, dst) ||
         !read_op(values[OP], dst, h, &op))
