@@ -324,6 +324,7 @@ static void a_stream_is_late(member *me)
     CHECK_OK(sum(me, values, values, requests[0]));
     atomic_bool gate;
     gpu_drain();
+    world_meet(me);
     if (me->rank)
         gate_close(&gate);
     CHECK_STATUS(sum(me, values, values, requests[me->rank]), TUTTI_TIMEOUT,
