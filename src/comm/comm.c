@@ -82,6 +82,11 @@ static tutti_status place_members(tutti_comm *comm, const comm_layout *layout)
     return TUTTI_OK;
 }
 
+bool comm_finds_devices(const tutti_comm *comm)
+{
+    return device_is_possible(comm->options.memory);
+}
+
 bool comm_is_one_process(const tutti_comm *comm)
 {
     const job_member *all = job_members(comm->endpoint->job);

@@ -153,9 +153,13 @@ static inline bool comm_is_inherited(const tutti_comm *comm)
 
 bool comm_is_one_process(const tutti_comm *comm);
 
+/* Whether a call with no request could be on device buffers. */
+bool comm_finds_devices(const tutti_comm *comm);
+
 static inline bool comm_may_use_devices(const tutti_comm *comm)
 {
-    return comm->suspects_devices | atomic_load_explicit(&comm->uses_devices, memory_order_relaxed);
+    bool uses = atomic_load_explicit(&comm->uses_devices, memory_order_relaxed);
+    return unlikely(comm->suspects_devices | uses) && (uses || comm_finds_devices(comm));
 }
 
 static inline post *comm_post(const tutti_comm *comm)

@@ -25,7 +25,8 @@ static ALWAYS_INLINE tutti_status submit(task *t, tutti_request *request)
 
 static ALWAYS_INLINE tutti_status submit_collective(task *t, tutti_request *request)
 {
-    if (unlikely(request || submit_is_grouped() || !lane_is_clear(&t->comm->lane) || t->comm->suspects_devices))
+    if (unlikely(request || submit_is_grouped() || !lane_is_clear(&t->comm->lane) ||
+                 (t->comm->suspects_devices && comm_finds_devices(t->comm))))
         return submit_kept(t, request);
     return collective_run(t);
 }
