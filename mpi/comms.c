@@ -88,12 +88,19 @@ void comms_close(void)
     native.Comm_free_keyval(&keyval);
 }
 
+/* Ranks may run their attribute callbacks in different orders, so MPI gets the calls of all, before forget() too. */
 static int free_with(int (*function)(MPI_Comm *), MPI_Comm *comm)
 {
     doomed d = {comm ? *comm : native.comm_null, freeing};
+    entry *e = handle_find(&entries, (uintptr_t)d.comm);
+    bool is_served = e && e->team;
+    if (is_served)
+        e->why = NOT_SET_UP;
     freeing = &d;
     int code = function(comm);
     freeing = d.outer;
+    if (code != MPI_SUCCESS && is_served && e->team)
+        e->why = HANDLED;
     return code;
 }
 

@@ -1,10 +1,18 @@
 /* Open MPI's Fortran bindings call PMPI_*, so the collectives need entry points of their own: mpi_name_ for mpif.h and
- * `use mpi`, and ompi_name_f, which `use mpi_f08` calls. MPICH's bindings call the C entry points. */
+ * `use mpi`, and ompi_name_f, which `use mpi_f08` calls. MPICH's bindings call the C entry points, but for the
+ * barriers of `use mpi_f08`. */
 #include "prototypes.h"
 
-#ifdef OPEN_MPI
 #include <pthread.h>
 
+/* In `use mpi_f08` the last argument is optional. */
+static void give_code(int code, MPI_Fint *error)
+{
+    if (error)
+        *error = code;
+}
+
+#ifdef OPEN_MPI
 static struct {
     const void *in_place;
     const void *bottom;
@@ -38,8 +46,7 @@ static void give_results(int code, MPI_Request made, MPI_Fint *request, MPI_Fint
 {
     if (request && code == MPI_SUCCESS)
         *request = fortran.request(made);
-    if (error)
-        *error = code;
+    give_code(code, error);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
@@ -82,4 +89,20 @@ static void give_results(int code, MPI_Request made, MPI_Fint *request, MPI_Fint
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 EACH_COLLECTIVE(FORMS)
+#else
+/* A handle is the same int in both languages. */
+EXPORTED void mpi_barrier_f08_(const MPI_Comm *comm, MPI_Fint *error)
+{
+    give_code(MPI_Barrier(*comm), error);
+}
+
+EXPORTED void mpi_ibarrier_f08_(const MPI_Comm *comm, MPI_Request *request, MPI_Fint *error)
+{
+    give_code(MPI_Ibarrier(*comm, request), error);
+}
+
+EXPORTED void mpi_barrier_init_f08_(const MPI_Comm *comm, const MPI_Info *info, MPI_Request *request, MPI_Fint *error)
+{
+    give_code(MPI_Barrier_init(*comm, *info, request), error);
+}
 #endif

@@ -21,7 +21,7 @@
     row(Comm_free) row(Comm_disconnect) row(Comm_create_keyval) row(Comm_free_keyval) row(Comm_set_attr)               \
     row(Group_compare) row(Group_intersection) row(Group_size) row(Group_free)                                         \
     row(Type_size_x) row(Type_get_extent_x) row(Type_get_envelope) row(Type_get_contents) row(Type_contiguous)         \
-    row(Type_commit) row(Type_free)                                                                                    \
+    row(Type_create_struct) row(Type_commit) row(Type_free) row(Sendrecv)                                                                                    \
     row(Start) row(Startall) row(Request_free) row(Request_get_status)                                                 \
     row(Wait) row(Waitall) row(Waitany) row(Waitsome) row(Test) row(Testall) row(Testany) row(Testsome)
 /* clang-format on */
@@ -43,8 +43,8 @@ typedef struct {
     MPI_Datatype int64;
     MPI_Op bor;
 
-    /* A copy of the world that carries no message, and whose errors return. In MPICH, a probe of MPI_COMM_SELF would
-     * move nothing. */
+    /* A copy of the world that carries no message with tag 0, and whose errors return. In MPICH, a probe of
+     * MPI_COMM_SELF would move nothing. */
     MPI_Comm silent;
 } native_mpi;
 

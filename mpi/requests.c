@@ -90,6 +90,8 @@ APART __attribute__((flatten)) int request_make(translation *t, team *owner, cal
         return error_abort(owner->comm, "out of memory for a request");
     r->luggage = t->luggage;
     t->luggage = (luggage){0};
+    parcel_keep(r->luggage.outgoing);
+    parcel_keep(r->luggage.incoming);
     int code = mode == PERSISTENT ? error_of(record(r, t)) : launch(r, t);
     *handle = code == MPI_SUCCESS ? r->stand_in : native.request_null;
     if (code != MPI_SUCCESS)

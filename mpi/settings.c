@@ -69,6 +69,12 @@ static bool takes_device_memory(void)
 {
     static const char *const queries[] = {"MPIX_Query_cuda_support", "MPIX_Query_rocm_support",
                                           "MPIX_Query_hip_support", "MPIX_Query_ze_support"};
+    /* Cray MPICH, Intel MPI and MVAPICH are told by a variable, and may have no query. */
+    static const char *const switches[] = {"MPICH_GPU_SUPPORT_ENABLED", "I_MPI_OFFLOAD", "MV2_USE_CUDA",
+                                           "MV2_USE_ROCM"};
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        if (strtol(value_of(switches[i]), NULL, 10) > 0)
+            return true;
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
         int (*query)(void) = native_symbol(queries[i]);
         if (query && query())

@@ -1,5 +1,7 @@
 /* From MPI's arguments to Tutti's. Reductions keep their elements; everything else moves bytes, since ranks may
- * describe the same data with different datatypes. All inline, for each entry point to cut down to its own case. */
+ * describe the same data with different datatypes. An empty buffer may have any address, even MPI_IN_PLACE: MPICH takes
+ * that, so a rank that forwarded the call would wait there alone.
+ * All inline, for each entry point to cut down to its own case. */
 #pragma once
 
 #include "parcel.h"
@@ -70,6 +72,34 @@ static inline bool read_counts(const call *c, const side *s, int size, size_t un
     return s->counts && *total <= PTRDIFF_MAX;
 }
 
+static inline parcel *stage(MPI_Datatype type, const type_layout *layout, int piece_count, size_t bytes, view *v,
+                            translation *out)
+{
+    parcel *p = parcel_create(type, layout, piece_count, bytes);
+    if (p)
+        v->start = p->packed;
+    else
+        out->problem = "out of memory to pack a datatype";
+    *(v == &out->src ? &out->luggage.outgoing : &out->luggage.incoming) = p;
+    return p;
+}
+
+/* Pairs with gaps are folded into a parcel, from which all but the gaps is copied. */
+static inline reason spare_gaps(const call *c, const team *t, translation *out)
+{
+    size_t count = out->dst.count;
+    type_layout layout = {.extent = (MPI_Count)tutti_type_bytes(out->type)};
+    ptrdiff_t bytes;
+    if (__builtin_mul_overflow(count, layout.extent, &bytes))
+        return BAD_ARGUMENT;
+    if (!count || !c->dst.start || (c->kind == EXSCAN && t->rank == 0))
+        return HANDLED;
+    parcel *p = stage(native.datatype_null, &layout, 1, (size_t)bytes, &out->dst, out);
+    if (p)
+        p->pieces[0] = (parcel_piece){(char *)c->dst.start, count};
+    return HANDLED;
+}
+
 static inline reason translate_fold(const call *c, team *t, translation *out)
 {
     reason why = type_find_fold(c->src.type, c->all.op, &out->type, &out->op);
@@ -77,8 +107,6 @@ static inline reason translate_fold(const call *c, team *t, translation *out)
         return why;
     bool has_dst = c->kind != REDUCE || t->rank == out->root;
     bool in_place = c->src.start == MPI_IN_PLACE;
-    if (has_dst ? c->dst.start == MPI_IN_PLACE : in_place)
-        return BAD_ARGUMENT;
     out->dst.start = (char *)c->dst.start;
     out->src.start = (char *)(in_place ? c->dst.start : c->src.start);
     if (c->kind == REDUCE_SCATTER) {
@@ -91,19 +119,13 @@ static inline reason translate_fold(const call *c, team *t, translation *out)
         out->src.count = (size_t)c->src.count;
     }
     out->empty = !out->src.count;
-    return HANDLED;
-}
-
-static inline parcel *stage(const side *s, const type_layout *layout, int piece_count, size_t bytes, view *v,
-                            translation *out)
-{
-    parcel *p = parcel_create(s->type, layout, piece_count, bytes);
-    if (p)
-        v->start = p->packed;
-    else
-        out->problem = "out of memory to pack a datatype";
-    *(v == &out->src ? &out->luggage.outgoing : &out->luggage.incoming) = p;
-    return p;
+    out->dst.count = c->kind == REDUCE_SCATTER ? out->src.counts[t->rank] : out->src.count;
+    if ((out->src.start == MPI_IN_PLACE || (in_place && !has_dst)) && out->src.count)
+        return BAD_ARGUMENT;
+    if (has_dst && out->dst.start == MPI_IN_PLACE && out->dst.count)
+        return BAD_ARGUMENT;
+    bool has_gaps = out->type == TUTTI_I16_LOC || out->type == TUTTI_I64_LOC || out->type == TUTTI_F64_LOC;
+    return __builtin_expect(has_gaps, 0) && has_dst ? spare_gaps(c, t, out) : HANDLED;
 }
 
 static inline bool view_even(const side *s, int block_count, view *v, translation *out)
@@ -114,7 +136,7 @@ static inline bool view_even(const side *s, int block_count, view *v, translatio
     if (s->count < 0 || !type_describe(s->type, &layout) || __builtin_mul_overflow(s->count, layout.bytes, &v->count) ||
         __builtin_mul_overflow(v->count, block_count, &bytes))
         return false;
-    parcel *p = layout.dense || !bytes ? NULL : stage(s, &layout, 1, (size_t)bytes, v, out);
+    parcel *p = layout.dense || !bytes ? NULL : stage(s->type, &layout, 1, (size_t)bytes, v, out);
     if (p)
         p->pieces[0] = (parcel_piece){(char *)s->start, (size_t)s->count * (size_t)block_count};
     return true;
@@ -133,7 +155,7 @@ static inline bool view_uneven(const call *c, const side *s, team *t, view *v, t
         if (v->counts[rank] && place_at(c, s, rank) < lowest)
             lowest = place_at(c, s, rank);
     v->start = shifted(s->start, lowest * layout.extent);
-    parcel *p = layout.dense || !bytes ? NULL : stage(s, &layout, t->size, bytes, v, out);
+    parcel *p = layout.dense || !bytes ? NULL : stage(s->type, &layout, t->size, bytes, v, out);
     size_t packed = 0;
     for (int rank = 0; rank < t->size; packed += v->counts[rank++]) {
         intptr_t place = v->counts[rank] ? place_at(c, s, rank) : lowest;
@@ -150,11 +172,9 @@ static inline bool view_uneven(const call *c, const side *s, team *t, view *v, t
 static inline bool view_side(const call *c, const side *s, team *t, unsigned blocks, view *v, translation *out)
 {
     unsigned shape = shapes[c->kind];
-    if (s->start == MPI_IN_PLACE)
-        return false;
     if ((shape & blocks) && (shape & V_FORM))
-        return view_uneven(c, s, t, v, out);
-    return view_even(s, shape & blocks ? t->size : 1, v, out);
+        return s->start != MPI_IN_PLACE && view_uneven(c, s, t, v, out);
+    return (s->start != MPI_IN_PLACE || !s->count) && view_even(s, shape & blocks ? t->size : 1, v, out);
 }
 
 static inline view own_block(const view *v, int rank)

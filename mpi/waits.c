@@ -16,16 +16,21 @@ static void pause_after(unsigned looks)
         sched_yield();
 }
 
-/* Advances all of Tutti's requests, and returns how many still run. `last` becomes one of those. */
-static int advance_all(int count, const MPI_Request *handles, request **last)
+/* Whether advancing one of them advances the other too. */
+static bool share_queue(const request *a, const request *b)
 {
-    int running = 0;
-    for (int i = 0; i < count; i++) {
-        request *r = request_find_active(handles[i]);
-        if (r && !request_advance(r, false)) {
-            running++;
-            *last = r;
-        }
+    return a->team == b->team && !a->recorded && !b->recorded;
+}
+
+/* Advances the few requests after `handles[0]`, which is `r`, and returns whether any still runs in another queue.
+ * Those beyond are left to the background, so that thousands of requests cost no more each than a few. */
+static bool advance_next(const request *r, int count, const MPI_Request *handles)
+{
+    enum { WINDOW = 32 };
+    bool running = false;
+    for (int i = 1; i < count && i < WINDOW; i++) {
+        request *next = request_find_active(handles[i]);
+        running |= next && !share_queue(r, next) && !request_advance(next, false);
     }
     return running;
 }
@@ -65,13 +70,16 @@ static int look_at_one(request *r, MPI_Request *handle, int *done, MPI_Status *s
 
 static int look_at_all(test_all_function *own, int count, MPI_Request *handles, int *done, MPI_Status *statuses)
 {
-    request *last;
     if (!done || !requests_include_active(count, handles))
         return own(count, handles, done, statuses);
-    if (advance_all(count, handles, &last)) {
-        native_progress();
-        *done = false;
-        return MPI_SUCCESS;
+    for (int i = 0; i < count; i++) {
+        request *r = request_find_active(handles[i]);
+        if (r && !request_advance(r, false)) {
+            advance_next(r, count - i, handles + i);
+            native_progress();
+            *done = false;
+            return MPI_SUCCESS;
+        }
     }
     int code = own(count, handles, done, statuses);
     return *done ? complete_all(count, handles, own != native.Testall, statuses, code) : code;
@@ -160,13 +168,13 @@ static int wait_all(int count, MPI_Request *handles, MPI_Status *statuses)
     native_bind();
     if (!requests_include_active(count, handles))
         return native.Waitall(count, handles, statuses);
-    request *last = NULL;
-    for (unsigned looks = 0; advance_all(count, handles, &last) > 1; looks++) {
-        native_progress();
-        pause_after(looks);
+    for (int i = 0; i < count; i++) {
+        request *r = request_find_active(handles[i]);
+        for (unsigned looks = 0; r && !request_advance(r, !advance_next(r, count - i, handles + i)); looks++) {
+            native_progress();
+            pause_after(looks);
+        }
     }
-    if (last)
-        request_advance(last, true);
     return complete_all(count, handles, false, statuses, native.Waitall(count, handles, statuses));
 }
 EXPORT_BOTH(Waitall, wait_all);

@@ -1,20 +1,9 @@
 /* What must hold around the collectives. Runs the scenes that its arguments name, on three ranks or more. */
-#include "check.h"
+#include "scenes.h"
 
 #include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#define WORLD MPI_COMM_WORLD
-
-static void check_sum(MPI_Comm comm, int salt)
-{
-    int ranks;
-    int sum = 0;
-    MPI_Comm_size(comm, &ranks);
-    MPI_Allreduce(&salt, &sum, 1, MPI_INT, MPI_SUM, comm);
-    CHECK(sum == salt * ranks);
-}
 
 static void sum(void)
 {
@@ -35,12 +24,6 @@ static void tree(void)
         for (int i = 0; i < count; i++)
             CHECK(values[i] == (i % 2 ? 1 : 7));
     }
-}
-
-static void keep_left(void *left, void *right, int *count, MPI_Datatype *type)
-{
-    (void)type;
-    memcpy(right, left, (size_t)*count * sizeof(int));
 }
 
 static void fallbacks(void)
@@ -212,13 +195,6 @@ static void persistent(void)
 #endif
 }
 
-static int sum_at_deletion(MPI_Comm comm, int key, void *value, void *state)
-{
-    (void)key, (void)value, (void)state;
-    check_sum(comm == MPI_COMM_SELF ? WORLD : comm, 4);
-    return MPI_SUCCESS;
-}
-
 /* The communicator and the datatype go while a call needs them. The buffer is given from MPI_BOTTOM. */
 static void freeing(void)
 {
@@ -388,21 +364,11 @@ static void host(void)
 
 int main(int argc, char **argv)
 {
-    static const struct {
-        const char *name;
-        void (*play)(void);
-    } scenes[] = {{"sum", sum},     {"tree", tree},       {"fallbacks", fallbacks},   {"progress", progress},
-                  {"mixed", mixed}, {"freeing", freeing}, {"persistent", persistent}, {"ports", ports},
-                  {"churn", churn}, {"threads", threads}, {"errors", errors},         {"timeout", timeout},
-                  {"host", host}};
+    static const scene scenes[] = {
+        {"sum", sum},     {"tree", tree},       {"fallbacks", fallbacks},   {"progress", progress},
+        {"mixed", mixed}, {"freeing", freeing}, {"persistent", persistent}, {"ports", ports},
+        {"churn", churn}, {"threads", threads}, {"errors", errors},         {"timeout", timeout},
+        {"host", host}};
     begin(argc > 1 && strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
-    for (int i = 1; i < argc; i++) {
-        int scene = 0;
-        while (scene < COUNT_OF(scenes) - 1 && strcmp(scenes[scene].name, argv[i]) != 0)
-            scene++;
-        snprintf(doing, sizeof doing, "%s", argv[i]);
-        CHECK(strcmp(scenes[scene].name, argv[i]) == 0);
-        scenes[scene].play();
-    }
-    return MPI_Finalize();
+    return play(argv + 1, scenes, COUNT_OF(scenes));
 }

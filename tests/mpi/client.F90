@@ -1,4 +1,4 @@
-! Makes seven collective calls through mpif.h, or with -DF08 through `use mpi_f08`; and with -DPERSISTENT one more.
+! Makes eight collective calls through mpif.h, or with -DF08 through `use mpi_f08`; and with -DPERSISTENT two more.
 program client
 #ifdef F08
     use mpi_f08
@@ -38,12 +38,19 @@ program client
 
     word = rank
     most = rank
-    if (rank == ranks - 1) call sleep(1)
+    ! The root comes last, so that rank 0's requests are still running when it waits.
+    if (rank == ranks - 1) call MPI_Recv(i, 1, MPI_INTEGER, 0, 0, copy, MPI_STATUS_IGNORE, error)
     call MPI_Ibcast(word, 1, MPI_INTEGER, ranks - 1, copy, requests(1), error)
     call MPI_Iallreduce(MPI_IN_PLACE, most, 1, MPI_INTEGER, MPI_MAX, copy, requests(2), error)
+    if (rank == 0) call MPI_Send(rank, 1, MPI_INTEGER, ranks - 1, 0, copy, error)
     call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE, error)
     if (word /= ranks - 1 .or. most /= ranks - 1 .or. requests(2) /= MPI_REQUEST_NULL) error stop 'waitall'
 
+#ifdef F08
+    call MPI_Barrier(copy)
+#else
+    call MPI_Barrier(copy, error)
+#endif
     call MPI_Ibarrier(copy, requests(1), error)
     done = .false.
     do while (.not. done)
@@ -58,6 +65,10 @@ program client
         call MPI_Wait(requests(1), MPI_STATUS_IGNORE, error)
         if (most /= i * ranks) error stop 'persistent'
     end do
+    call MPI_Request_free(requests(1), error)
+    call MPI_Barrier_init(copy, MPI_INFO_NULL, requests(1), error)
+    call MPI_Start(requests(1), error)
+    call MPI_Wait(requests(1), MPI_STATUS_IGNORE, error)
     call MPI_Request_free(requests(1), error)
 #endif
     call MPI_Comm_free(copy, error)

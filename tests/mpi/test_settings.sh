@@ -35,6 +35,8 @@ expect 0 "${launcher[@]}" -n 2 env LD_PRELOAD="$PWD/device.so" tutti mpi ./behav
 counted Allreduce 1 'buffers may be on a device'
 expect 0 "${launcher[@]}" -n 2 env LD_PRELOAD="$PWD/device.so" TUTTI_MPI_HOST_BUFFERS=Yes tutti mpi ./behaviour sum
 counted Allreduce 1 handled
+MV2_USE_CUDA=1 expect 0 tutti mpi ./behaviour sum
+counted Allreduce 1 'buffers may be on a device'
 
 # With no launcher the program's libraries tell. An installed copy finds its own files wherever it is moved.
 expect 0 cmake --install "$BUILD" --prefix first
