@@ -8,8 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Long copies to the host are slow, so that the host would get ahead of them. */
-enum { SLOW_BYTES = 256 * 1024, SLOW_US = 1000, FRESH_BYTE = 0xcd, FRESH_BYTES = 4096 };
+/* Long copies to the host are slow, so that the host would get ahead of them. Now and then one back is slower yet, so
+ * that other streams would. */
+enum { SLOW_BYTES = 256 * 1024, SLOW_US = 1000, STALL_PERIOD = 7, STALL_US = 20000 };
+enum { FRESH_BYTE = 0xcd, FRESH_BYTES = 4096 };
 
 typedef enum { PAGEABLE, PLAIN, POOLED, MANAGED, PINNED, MAPPED } allocation_kind;
 
@@ -295,7 +297,10 @@ void stand_in_allow_downloads(int64_t bytes)
 
 static void run_transfer(void *argument)
 {
+    static atomic_uint long_uploads;
     const transfer *t = argument;
+    if (t->uploads && t->bytes >= SLOW_BYTES && long_uploads++ % STALL_PERIOD == 0)
+        usleep(STALL_US);
     if (t->downloads && t->bytes >= SLOW_BYTES)
         usleep(SLOW_US);
     while (t->downloads && allowed_bytes <= 0)
