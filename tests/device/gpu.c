@@ -116,8 +116,9 @@ void gpu_keep_buffers_in(unsigned kinds, uint64_t seed)
 int *gpu_ints(storage kind, size_t count, int value)
 {
     int *host = zeroed(count * sizeof(int));
-    for (size_t i = 0; i < count; i++)
-        host[i] = value;
+    *host = value;
+    for (size_t done = 1; done < count; done *= 2)
+        memcpy(host + done, host, (done < count - done ? done : count - done) * sizeof(int));
     if (kind == PAGEABLE)
         return host;
     int *ints = gpu_allocate(kind, count * sizeof(int));
@@ -131,7 +132,8 @@ void gpu_check_ints(const int *ints, size_t count, int value)
     int *host = zeroed(count * sizeof(int));
     gpu_copy(ints, count * sizeof(int), host);
     gpu_drain();
-    for (size_t i = 0; i < count; i++)
+    bool all_alike = count && memcmp(host, host + 1, (count - 1) * sizeof(int)) == 0;
+    for (size_t i = 0; i < (all_alike ? 1 : count); i++)
         if (host[i] != value)
             FAIL("element %zu of %zu is %d, not %d", i, count, host[i], value);
     free(host);
