@@ -55,6 +55,7 @@ def run_process(rank: int, report_fd: int, parent_pidfd: int, order: dict[str, A
     with open(report_fd, "wb") as report:
         try:
             comm = Comm.join(order["id"], rank, order["size"], **order["options"])
+            comm.agree(0)  # all have joined, so a rank that ends at once cannot fail another's join
         except Exception as refusal:
             report.write(TURNED_AWAY + pickle_error(refusal))
             return

@@ -35,7 +35,7 @@ def test_the_cause_is_raised_and_frees_ranks_that_wait_in_a_part(threads):
     with pytest.raises(KeyError, match="the cause") as caught:
         tutti.spawn(main, 3, threads=threads, timeout=PATIENCE)
     assert "rank 2" in caught.value.__notes__[0]
-    assert threads or 'raise KeyError("the cause")' in caught.value.__notes__[0]
+    assert threads or ", in main" in caught.value.__notes__[0]
 
 
 def test_what_cannot_travel_and_a_rank_that_exits():
