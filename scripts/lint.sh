@@ -14,7 +14,7 @@ scripts/venv.sh linters scripts/linters.txt true
 scripts/peer.sh mpich # for mpi.h
 
 set -x
-tracked '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run -Werror
+tracked '*.c' '*.h' '*.cpp' '*.cu' | xargs -0 clang-format --dry-run -Werror
 tracked '*.sh' .ci/run | xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
 $linters/bin/ruff check --no-cache
 $linters/bin/ruff format --no-cache --check

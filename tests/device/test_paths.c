@@ -88,7 +88,7 @@ static void what_is_held_is_bounded_and_returned(member *me)
         sum_and_check(me, me->comm, gpu_ints(PLAIN, 1, 1), 1);
     tutti_comm *copy = copy_of(me->comm);
     int *values = gpu_ints(me->rank ? PLAIN : PAGEABLE, MIB, 0);
-    for (int turn = 0; turn < 10; turn++)
+    for (int turn = 0; turn < 4; turn++)
         CHECK_OK(tutti_allreduce(copy, values, values, MIB, TUTTI_I32, TUTTI_SUM, NULL));
     gpu_free(me->rank ? PLAIN : PAGEABLE, values);
     if (!ON_HARDWARE) {

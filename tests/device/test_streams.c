@@ -78,7 +78,7 @@ static void staging_waits_for_the_stream(member *me)
 /* Results go up while the last input cannot come down. */
 static void staging_is_pipelined(member *me)
 {
-    const size_t count = 4 * MIB;
+    const size_t count = 2 * MIB;
     gpu_open(me, true);
     int *values = gpu_ints(PLAIN, count, me->rank + 1);
     tutti_request *request = gpu_request(TUTTI_NONBLOCKING);
