@@ -8,6 +8,7 @@
 #   make bench [ARGS=--help]   Tutti beside Open MPI, UCC, MPICH and Intel MPI
 #   make bench-mpi [ARGS=...]  Intel's MPI benchmarks and hpcc, with and without Tutti
 #   make bench-python [ARGS=]  the Python package beside mpi4py; part of a plain `make bench`
+#   make bench-torch [ARGS=]   the PyTorch backend beside Gloo; the same
 #   make install [PREFIX=DIR]
 #   make deb                   a Debian package, in build/release
 #   make lint
@@ -28,7 +29,7 @@ FLAGS_thread := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=thread
 CTEST = ASAN_OPTIONS=intercept_tls_get_addr=0 TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
-.PHONY: all demo test test-plain test-gpu chaos bench bench-mpi bench-python mpis install deb lint clean
+.PHONY: all demo test test-plain test-gpu chaos bench bench-torch bench-mpi bench-python mpis install deb lint clean
 .PHONY: $(SANITIZED:%=test-%)
 .NOTPARALLEL:
 
@@ -63,17 +64,21 @@ $(SANITIZED:%=test-%): test-%: needs-test build-%
 test-gpu:
 	cmake -S . -B build/gpu -G Ninja --log-level=WARNING -DTUTTI_TESTS=ON -DTUTTI_PYTHON=OFF
 	cmake --build build/gpu --target test-gpu
+	tests/torch/on_gpu.sh build/gpu
 
 chaos: needs-test build-test
 	cmake --build build/test --target chaos
 
 bench: needs-bench all
 	python3 -m bench $(ARGS)
-	$(if $(ARGS),,$(MAKE) bench-python)
+	$(if $(ARGS),,$(MAKE) bench-python bench-torch)
 
-bench-python: FLAGS_release += -DTUTTI_PYTHON=ON
+bench-python bench-torch: FLAGS_release += -DTUTTI_PYTHON=ON
 bench-python: needs-bench all
 	python3 -m bench.python $(ARGS)
+
+bench-torch: needs-bench all
+	scripts/pytorch.sh newest build/release python -m bench.pytorch $(ARGS)
 
 bench-mpi: needs-bench all
 	python3 -m bench.programs $(ARGS)

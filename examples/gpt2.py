@@ -56,14 +56,11 @@ def split_model(model: Any, group: Any) -> None:
 
 def decode(model: Any, prompt: list[int], count: int) -> list[int]:
     """The likeliest next token, `count` times."""
-    tokens: list[int] = []
-    cache = None
+    inputs = torch.tensor([prompt])
+    settings = {"do_sample": False, "min_new_tokens": count, "max_new_tokens": count, "pad_token_id": 0}
     with torch.inference_mode():
-        for _ in range(count):
-            output = model(torch.tensor([tokens[-1:] or prompt]), past_key_values=cache, logits_to_keep=1)
-            cache = output.past_key_values
-            tokens.append(int(output.logits.argmax()))
-    return tokens
+        tokens: list[int] = model.generate(inputs, attention_mask=torch.ones_like(inputs), **settings)[0].tolist()
+    return tokens[len(prompt) :]
 
 
 def main() -> None:

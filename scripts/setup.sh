@@ -6,7 +6,7 @@ set -euo pipefail
 case ${1-} in
 build) packages=(gcc libc6-dev cmake ninja-build pkg-config libhwloc-dev libsodium-dev libucx-dev) ;;
 test) packages=(g++ clang python3 python3-dev python3-venv libcmocka-dev git ccache) ;;
-bench) packages=(python3 python3-dev python3-venv) ;;
+bench) packages=(g++ python3 python3-dev python3-venv) ;;
 lint) packages=(clang-format clang-tidy shellcheck python3-venv) ;;
 root-tests) packages=(iproute2 nftables util-linux slurm-wlm munge openmpi-bin gfortran libpmix-dev spin libclang-rt-dev
     bash-completion zsh mandoc dpkg-dev file) ;;

@@ -37,6 +37,7 @@ shows '^\[\[0, 1\], \[0, 1\]\]$'
 # Nothing comes from the system but the C library.
 lib=$(clean/bin/python -c 'import tutti; print(tutti.get_library_dir())')
 [[ -e $lib/../py.typed && -e $lib/../_core.pyi ]] || fail "the types are missing"
+[[ -e $lib/../torch/csrc/module.cpp && -e $lib/../../tutti_torch_hook.py ]] || fail "the PyTorch backend is missing"
 expect 0 ldd "$lib/../bin/tutti" "$lib/../_core.abi3.so" "$lib/libtutti.so"
 shows "libsodium.* => $scratch/clean/"
 ! grep ' => ' output | grep -vE "=> $scratch/clean/|lib(c|m|dl|pthread|rt)\.so" || fail "the wheel lacks a library"

@@ -11,7 +11,6 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-
 import tutti_torch_hook
 
 from . import _build, _meeting
@@ -53,7 +52,7 @@ def create_backend(group: Any, options: object = None) -> Any:
 def _leave_flight_recorder() -> None:
     """It costs more than a small call, and the library keeps its own history. Whoever gives it a size wants it."""
     if not os.environ.get("TORCH_FR_BUFFER_SIZE"):
-        getattr(dist.distributed_c10d, "_FR_SELF_RECORDING_BACKENDS", set()).add("tutti")
+        getattr(dist.distributed_c10d, "_FR_SELF_RECORDING_BACKENDS", set[str]()).add("tutti")
 
 
 tutti_torch_hook.register()

@@ -1,0 +1,1 @@
+"""Times the PyTorch backend beside Gloo and a backend that does nothing."""

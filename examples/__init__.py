@@ -1,0 +1,1 @@
+"""Programs that use Tutti. The benchmarks import some."""
