@@ -24,7 +24,7 @@ typedef struct {
     atomic_int driver_count; /* callers' threads that are advancing it, so that the background need not */
     bell *sleeper;           /* where a driver last slept */
     unsigned passes;
-    int64_t watch_ns; /* when its tasks are next looked into, however busy their drivers are */
+    int64_t watched_ns; /* when its tasks were last looked into */
     atomic_bool in_background;
     TAILQ_ENTRY(tutti_comm) background_link;
 } lane;

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "comm/request.h"
 
+/* A look passes over all tasks, so a caller that tests each of many requests must not get one every time. */
+#define ASKED_WATCH_PERIOD_NS MILLISECOND_NS
 #define WATCH_PERIOD_NS (10 * MILLISECOND_NS)
 enum { PASSES_PER_CLOCK = 32 };
 
@@ -82,14 +84,14 @@ static int64_t shortest_timeout_ms(const lane *l)
 }
 
 /* A driver asks for a look only once it is tired, which it never is while other calls keep moving. */
-static bool watch_is_due(lane *l)
+static bool watch_is_due(lane *l, bool asked)
 {
-    if (++l->passes % PASSES_PER_CLOCK)
+    if (!asked && ++l->passes % PASSES_PER_CLOCK)
         return false;
     int64_t now_ns = clock_now_ns();
-    if (now_ns < l->watch_ns)
+    if (now_ns - l->watched_ns < (asked ? ASKED_WATCH_PERIOD_NS : WATCH_PERIOD_NS))
         return false;
-    l->watch_ns = now_ns + WATCH_PERIOD_NS;
+    l->watched_ns = now_ns;
     return true;
 }
 
@@ -99,7 +101,7 @@ bool lane_advance(tutti_comm *comm, bool watch)
     if (!atomic_load_explicit(&l->task_count, memory_order_relaxed) || !latch_try(&l->lock))
         return false;
     task_list ended = TAILQ_HEAD_INITIALIZER(ended);
-    watch |= watch_is_due(l);
+    watch = watch_is_due(l, watch);
     bool moved = !TAILQ_EMPTY(&l->messages) && post_progress(comm_post(comm));
     for (task *t = TAILQ_FIRST(&l->messages), *next; t; t = next) {
         next = TAILQ_NEXT(t, link);
