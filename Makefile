@@ -25,9 +25,11 @@ FLAGS_test := $(STRICT) $(FLAGS_release)
 FLAGS_clang := $(FLAGS_test) -DCMAKE_C_COMPILER=clang
 FLAGS_address := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=address,undefined
 FLAGS_thread := $(STRICT) -DTUTTI_PYTHON=OFF -DTUTTI_SANITIZE=thread
+# These have no threads, or none that other tests lack.
+SKIPPED_thread := --exclude-regex '^(test_schedules|test_fold_|cli_(bench|help|plan))'
 # LeakSanitizer misjudges the thread-local blocks of a library that was loaded late, such as UCX, and crashes.
 CTEST = ASAN_OPTIONS=intercept_tls_get_addr=0 TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
-	ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
+	ctest --output-on-failure --no-tests=error --parallel $$(($$(nproc) + 1))
 
 .PHONY: all demo test test-plain test-gpu chaos bench bench-torch bench-mpi bench-python mpis install deb lint clean
 .PHONY: $(SANITIZED:%=test-%)
@@ -58,7 +60,7 @@ test-plain: needs-test mpis build-test
 	$(CTEST) --test-dir build/test
 
 $(SANITIZED:%=test-%): test-%: needs-test build-%
-	$(CTEST) --test-dir build/$* --label-exclude plain-only
+	$(CTEST) --test-dir build/$* --label-exclude plain-only $(SKIPPED_$*)
 
 # It installs nothing, so that it works where there is no network.
 test-gpu:
