@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -38,7 +39,10 @@ class Contender:
     broken_mode: str = ""
 
     def version(self) -> str:
-        return next(peer(self.prefix).glob(f"conda-meta/{self.package}-*")).name.split("-")[1]
+        records = (
+            peer(self.prefix).glob(f"{folder}/{self.package}-*") for folder in ("conda-meta", "lib/*/*-packages")
+        )
+        return next(chain(*records)).name.split("-")[1].removesuffix(".dist")
 
 
 def address(host: int) -> str:
@@ -152,6 +156,21 @@ def intel(layout: Layout, program: Command) -> list[Command]:
     return hydra("impi", settings, layout, program)
 
 
+def oneccl(layout: Layout, arguments: Command) -> list[Command]:
+    """The caller does the work itself, since a worker thread would have to share its core."""
+    folder = peer("oneccl")
+    program = timer(
+        "oneccl", "oneccl.cpp", f"-isystem{folder}/include", f"-L{folder}/lib", "-l:libccl.so.1", "-lstdc++"
+    )
+    settings = {
+        "LD_LIBRARY_PATH": f"{folder}/lib:{peer('impi')}/lib",
+        "CCL_ATL_TRANSPORT": "mpi",
+        "CCL_WORKER_OFFLOAD": 0,
+    }
+    settings |= {"CCL_KVS_IFACE": "lo", "CCL_YIELD": "sched_yield" if layout.crowded else "pause"}
+    return intel(layout, [*with_env(settings), program, *arguments])
+
+
 def layer(build: Path, name: str) -> Command:
     """What puts a peer's program on Tutti. A build that came before the peer's header is brought up to date."""
     abi = ABIS[name]
@@ -193,6 +212,7 @@ def standard(build: Path) -> list[Contender]:
             networked=False,
             broken_mode="persistent",
         ),
+        Contender("oneccl", "peer", oneccl, "oneccl", "oneccl_cpu", networked=False, has_corners=False),
     ]
 
 

@@ -80,7 +80,7 @@ def all_in(folder: Path, *also: Path) -> list[Results]:
     for path in sorted({*folder.glob("*.json"), *also}, key=lambda path: (path.stem != "results", path)):
         with suppress(BenchError, OSError):
             found.append(Results.load(path))
-    return found
+    return [results for results in found if results.roles]
 
 
 def write_page(comparisons: Sequence[Results], path: Path) -> None:

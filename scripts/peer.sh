@@ -1,6 +1,6 @@
 #!/bin/bash
-# Installs one MPI from conda-forge into build/peers/NAME, unless it is there.
-# Usage: peer.sh openmpi|mpich|impi
+# Installs one MPI from conda-forge, or oneCCL from PyPI, into build/peers/NAME, unless it is there.
+# Usage: peer.sh openmpi|mpich|impi|oneccl
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,8 +8,13 @@ case ${1-} in
 openmpi) packages=(openmpi=5 ucx ucc) ;;
 mpich) packages=(mpich=5) ;;
 impi) packages=(impi_rt) ;;
+oneccl)
+    # Later releases need a library that their wheel lacks. The peer impi stands in for its dependencies.
+    compgen -G "build/peers/oneccl/lib/*/*-packages/oneccl_cpu_devel-*" >/dev/null && exit
+    exec python3 -m pip install --quiet --no-deps --ignore-installed --prefix build/peers/oneccl oneccl-cpu{,-devel}==2021.16.2
+    ;;
 *)
-    echo "usage: $0 openmpi|mpich|impi" >&2
+    echo "usage: $0 openmpi|mpich|impi|oneccl" >&2
     exit 2
     ;;
 esac
