@@ -1,6 +1,6 @@
 /* From MPI's arguments to Tutti's. Reductions keep their elements; everything else moves bytes, since ranks may
- * describe the same data with different datatypes. An empty buffer may have any address, even MPI_IN_PLACE: MPICH takes
- * that, so a rank that forwarded the call would wait there alone.
+ * describe the same data with different datatypes. An empty or unused buffer may have any address, even MPI_IN_PLACE:
+ * some MPIs take that, so a rank that forwarded the call would wait there alone.
  * All inline, for each entry point to cut down to its own case. */
 #pragma once
 
@@ -85,14 +85,14 @@ static inline parcel *stage(MPI_Datatype type, const type_layout *layout, int pi
 }
 
 /* Pairs with gaps are folded into a parcel, from which all but the gaps is copied. */
-static inline reason spare_gaps(const call *c, const team *t, translation *out)
+static inline reason spare_gaps(const call *c, translation *out)
 {
     size_t count = out->dst.count;
     type_layout layout = {.extent = (MPI_Count)tutti_type_bytes(out->type)};
     ptrdiff_t bytes;
     if (__builtin_mul_overflow(count, layout.extent, &bytes))
         return BAD_ARGUMENT;
-    if (!count || !c->dst.start || (c->kind == EXSCAN && t->rank == 0))
+    if (!count || !c->dst.start)
         return HANDLED;
     parcel *p = stage(native.datatype_null, &layout, 1, (size_t)bytes, &out->dst, out);
     if (p)
@@ -105,7 +105,7 @@ static inline reason translate_fold(const call *c, team *t, translation *out)
     reason why = type_find_fold(c->src.type, c->all.op, &out->type, &out->op);
     if (why != HANDLED)
         return why;
-    bool has_dst = c->kind != REDUCE || t->rank == out->root;
+    bool has_dst = c->kind == REDUCE ? t->rank == out->root : c->kind != EXSCAN || t->rank != 0;
     bool in_place = c->src.start == MPI_IN_PLACE;
     out->dst.start = (char *)c->dst.start;
     out->src.start = (char *)(in_place ? c->dst.start : c->src.start);
@@ -120,12 +120,12 @@ static inline reason translate_fold(const call *c, team *t, translation *out)
     }
     out->empty = !out->src.count;
     out->dst.count = c->kind == REDUCE_SCATTER ? out->src.counts[t->rank] : out->src.count;
-    if ((out->src.start == MPI_IN_PLACE || (in_place && !has_dst)) && out->src.count)
+    if ((out->src.start == MPI_IN_PLACE || (in_place && c->kind == REDUCE && !has_dst)) && out->src.count)
         return BAD_ARGUMENT;
     if (has_dst && out->dst.start == MPI_IN_PLACE && out->dst.count)
         return BAD_ARGUMENT;
     bool has_gaps = out->type == TUTTI_I16_LOC || out->type == TUTTI_I64_LOC || out->type == TUTTI_F64_LOC;
-    return __builtin_expect(has_gaps, 0) && has_dst ? spare_gaps(c, t, out) : HANDLED;
+    return __builtin_expect(has_gaps, 0) && has_dst ? spare_gaps(c, out) : HANDLED;
 }
 
 static inline bool view_even(const side *s, int block_count, view *v, translation *out)
@@ -134,7 +134,7 @@ static inline bool view_even(const side *s, int block_count, view *v, translatio
     ptrdiff_t bytes;
     v->start = (char *)s->start;
     if (s->count < 0 || !type_describe(s->type, &layout) || __builtin_mul_overflow(s->count, layout.bytes, &v->count) ||
-        __builtin_mul_overflow(v->count, block_count, &bytes))
+        __builtin_mul_overflow(v->count, block_count, &bytes) || (s->start == MPI_IN_PLACE && bytes))
         return false;
     parcel *p = layout.dense || !bytes ? NULL : stage(s->type, &layout, 1, (size_t)bytes, v, out);
     if (p)
@@ -148,7 +148,8 @@ static inline bool view_uneven(const call *c, const side *s, team *t, view *v, t
     size_t bytes;
     v->counts = t->scratch + (v == &out->src ? 0 : 2 * t->size);
     v->offsets = v->counts + t->size;
-    if (!s->places || !type_describe(s->type, &layout) || !read_counts(c, s, t->size, layout.bytes, v->counts, &bytes))
+    if (!s->places || !type_describe(s->type, &layout) ||
+        !read_counts(c, s, t->size, layout.bytes, v->counts, &bytes) || (s->start == MPI_IN_PLACE && bytes))
         return false;
     intptr_t lowest = 0;
     for (int rank = 0; rank < t->size; rank++)
@@ -173,8 +174,8 @@ static inline bool view_side(const call *c, const side *s, team *t, unsigned blo
 {
     unsigned shape = shapes[c->kind];
     if ((shape & blocks) && (shape & V_FORM))
-        return s->start != MPI_IN_PLACE && view_uneven(c, s, t, v, out);
-    return (s->start != MPI_IN_PLACE || !s->count) && view_even(s, shape & blocks ? t->size : 1, v, out);
+        return view_uneven(c, s, t, v, out);
+    return view_even(s, shape & blocks ? t->size : 1, v, out);
 }
 
 static inline view own_block(const view *v, int rank)

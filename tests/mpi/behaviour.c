@@ -308,21 +308,9 @@ static void print_error(MPI_Comm *comm, int *code, ...)
     handled_errors += *comm != WORLD;
 }
 
-static MPI_Comm watched_communicator(void)
-{
-    MPI_Comm comm;
-    MPI_Errhandler handler;
-    MPI_Comm_dup(WORLD, &comm);
-    MPI_Comm_create_errhandler(print_error, &handler);
-    MPI_Comm_set_errhandler(comm, handler);
-    MPI_Errhandler_free(&handler);
-    MPI_Barrier(comm);
-    return comm;
-}
-
 static void errors(void)
 {
-    MPI_Comm comm = watched_communicator();
+    MPI_Comm comm = watched_communicator(print_error);
     int values[2] = {0};
     MPI_Bcast(values, 1, MPI_INT, size, comm);
     CHECK(handled_class == MPI_ERR_ROOT && handled_errors == 1);
@@ -332,7 +320,7 @@ static void errors(void)
     CHECK(handled_errors == 3);
     MPI_Comm_free(&comm);
 
-    comm = watched_communicator();
+    comm = watched_communicator(print_error);
     MPI_Request requests[2] = {MPI_REQUEST_NULL};
     MPI_Status statuses[2];
     MPI_Iallreduce(MPI_IN_PLACE, values, 1, MPI_INT, rank ? MPI_SUM : MPI_MAX, comm, &requests[1]);
@@ -341,7 +329,7 @@ static void errors(void)
     MPI_Comm_free(&comm);
 
     /* Only the root can see this mistake, and the others must hear of it. */
-    comm = watched_communicator();
+    comm = watched_communicator(print_error);
     CHECK(MPI_Scatter(doing, 2, MPI_CHAR, values, rank ? 2 : 1, MPI_CHAR, 0, comm) != MPI_SUCCESS);
     MPI_Comm_free(&comm);
 }
@@ -349,7 +337,7 @@ static void errors(void)
 /* Rank 1 stays away until the others have given up. */
 static void timeout(void)
 {
-    MPI_Comm comm = watched_communicator();
+    MPI_Comm comm = watched_communicator(print_error);
     CHECK(rank == 1 || (MPI_Barrier(comm) != MPI_SUCCESS && handled_errors == 1));
     PMPI_Barrier(WORLD);
 }

@@ -37,3 +37,16 @@ static inline void begin(int thread_level)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     CHECK(provided >= thread_level);
 }
+
+/* A copy of the world that has been set up, and whose errors go to `function`. */
+static inline MPI_Comm watched_communicator(MPI_Comm_errhandler_function *function)
+{
+    MPI_Comm comm;
+    MPI_Errhandler handler;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_create_errhandler(function, &handler);
+    MPI_Comm_set_errhandler(comm, handler);
+    MPI_Errhandler_free(&handler);
+    MPI_Barrier(comm);
+    return comm;
+}

@@ -54,13 +54,7 @@ void throw_error(MPI_Comm *, int *code, ...)
 
 void catch_disagreement()
 {
-    MPI_Comm comm;
-    MPI_Errhandler handler;
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    MPI_Comm_create_errhandler(throw_error, &handler);
-    MPI_Comm_set_errhandler(comm, handler);
-    MPI_Errhandler_free(&handler);
-    MPI_Barrier(comm);
+    MPI_Comm comm = watched_communicator(throw_error);
     std::string caught;
     try {
         int value = 0;

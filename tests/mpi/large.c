@@ -25,20 +25,18 @@ static char *large_create(void)
 
 /* The layer's packed copy gets such memory too, since fresh pages would take most of the test's time. */
 static void *packed_copy;
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-void *__libc_malloc(size_t bytes);
-void __libc_free(void *memory);
-/* NOLINTEND(bugprone-reserved-identifier) */
+void *real_malloc(size_t bytes) __asm__("__libc_malloc");
+void real_free(void *memory) __asm__("__libc_free");
 
-void *malloc(size_t bytes)
+void *malloc(size_t size)
 {
-    return bytes > HALF && bytes < HALF + TILE ? (packed_copy = large_create()) : __libc_malloc(bytes);
+    return size > HALF && size < HALF + TILE ? (packed_copy = large_create()) : real_malloc(size);
 }
 
-void free(void *memory)
+void free(void *ptr)
 {
-    if (memory != packed_copy)
-        __libc_free(memory);
+    if (ptr != packed_copy)
+        real_free(ptr);
 }
 
 static void mark(char *buffer, char value)

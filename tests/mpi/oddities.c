@@ -44,7 +44,7 @@ static void gaps(void)
     CHECK_GAPS(short_pair, MPI_SHORT_INT)
 }
 
-/* Rank 1 has nothing to move, and MPICH does not look at how it says so. */
+/* One rank has nothing to move, and passes an address that MPICH, or for the exscan Open MPI, does not look at. */
 static void idle(void)
 {
     int counts[] = {1, 0, 1};
@@ -58,6 +58,11 @@ static void idle(void)
     int given[] = {1, 2};
     MPI_Reduce_scatter(given, rank == 1 ? MPI_IN_PLACE : &own, counts, MPI_INT, MPI_SUM, WORLD);
     CHECK(own == (rank == 1 ? -1 : 3 + rank / 2 * 3));
+    counts[0] = counts[2] = rank != 1;
+    MPI_Alltoallv(given, counts, places, MPI_INT, rank == 1 ? MPI_IN_PLACE : all, counts, places, MPI_INT, WORLD);
+    CHECK(rank == 1 || (all[0] == 1 + rank / 2 && all[1] == all[0]));
+    MPI_Exscan(given, rank == 0 ? MPI_IN_PLACE : &own, 1, MPI_INT, MPI_SUM, WORLD);
+    CHECK(rank == 0 || own == rank);
 }
 
 /* Setting an attribute is a local call, so the ranks need not run their callbacks in the same order. */
@@ -153,12 +158,12 @@ static void crowd(void)
 static atomic_int skipped_days;
 
 /* Tutti's clock, and nobody else's, jumps ahead. */
-int clock_gettime(clockid_t clock, struct timespec *now)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-    int result = (int)syscall(SYS_clock_gettime, clock, now);
+    int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
     Dl_info caller;
     if (skipped_days && dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libtutti"))
-        now->tv_sec += (time_t)skipped_days * 24 * 60 * 60;
+        tp->tv_sec += (time_t)skipped_days * 24 * 60 * 60;
     return result;
 }
 

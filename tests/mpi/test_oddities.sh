@@ -4,7 +4,6 @@
 source "$SOURCE/tests/mpi/lib.sh"
 compile oddities cc -rdynamic "$here/oddities.c"
 
-# Open MPI itself refuses the calls of `idle`, and Tutti does not.
 on_tutti 3 ./oddities gaps idle attributes session passive crowd patience
 shows '^tutti: [0-9]+ calls handled, 2 forwarded$'
 counted Allreduce 1 'not set up'
