@@ -28,7 +28,7 @@ static void *packed_copy;
 void *real_malloc(size_t bytes) __asm__("__libc_malloc");
 void real_free(void *memory) __asm__("__libc_free");
 
-void *malloc(size_t size)
+void *malloc(size_t size) /* NOLINT(clang-diagnostic-shadow): the name that stdlib.h gives it */
 {
     return size > HALF && size < HALF + TILE ? (packed_copy = large_create()) : real_malloc(size);
 }
