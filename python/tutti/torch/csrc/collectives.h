@@ -10,7 +10,7 @@
 
 #define PYTORCH_SINCE(major, minor) (TORCH_VERSION_MAJOR * 1000 + TORCH_VERSION_MINOR >= (major)*1000 + (minor))
 
-#if !PYTORCH_SINCE(2, 13)
+#if !PYTORCH_SINCE(2, 14)
 #define all_gather_single _allgather_base
 #define all_gather_single_coalesced allgather_into_tensor_coalesced
 #define reduce_scatter_single _reduce_scatter_base
