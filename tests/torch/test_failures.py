@@ -34,6 +34,7 @@ REFUSED = {
     "no rank -1": lambda: dist.group.WORLD.recv([ones(1)], -1, 0),
     "peer": lambda: dist.group.WORLD.send([ones(1)], 2, 0),
     "elements share memory": lambda: dist.all_reduce(ones(1).expand(4)),
+    "whose elements share": lambda: dist.all_gather_single(zeros(3).unfold(0, 2, 1), ones(2)),
     "band.*f32|f32.*band": lambda: dist.all_reduce(ones(1), dist.ReduceOp.BAND),
     "bor.*f32|f32.*bor": lambda: dist.all_reduce_coalesced([ones(1)], dist.ReduceOp.BOR, async_op=True).wait(),
     "cannot reduce tensors of Float4": lambda: dist.all_reduce(torch.empty(1, dtype=torch.float4_e2m1fn_x2)),

@@ -72,6 +72,25 @@ def test_groups_of_one_name_follow_each_other_in_one_store():
     assert fork(be_rank, 3) == [0] * 3
 
 
+def test_a_job_grows_in_one_store():
+    def be_rank(rank):
+        if rank < 2:
+            joined(rank, 2)
+            dist.destroy_process_group()
+            announce("ended")
+            await_event("grown")
+        else:
+            await_event("ended")
+            with pytest.raises(dist.DistStoreError, match="for rank 0"):
+                joined(rank, 3, BRIEF)
+            dist.distributed_c10d._world.group_count = 0
+            announce("grown")
+        joined(rank, 3)
+        assert total(1) == 3
+
+    assert fork(be_rank, 3) == [0] * 3
+
+
 @pytest.mark.parametrize("absent", [0, 2])
 def test_a_join_names_who_is_absent_and_leaves_the_store_fit_for_another(absent):
     def be_rank(rank):

@@ -24,7 +24,7 @@ PyMODINIT_FUNC PyInit_tiny() { return PyModuleDef_Init(&definition); }
 def test_a_program_needs_no_import_and_no_destroy(tmp_path):
     command = [sys.executable, Path(__file__).with_name("leaving.py"), tmp_path / "store"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stdout) == (0, "callback 2.0\n"), done.stderr
+    assert (done.returncode, done.stdout) == (0, "callback 2.0\nat exit 2.0\n"), done.stderr
 
 
 def test_the_hook_bears_a_pytorch_without_torch_distributed(monkeypatch):

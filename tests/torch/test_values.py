@@ -138,6 +138,33 @@ def test_tensors_that_share_memory():
 
 
 @on_ranks(2)
+def test_inputs_are_read_as_they_were_before_the_call():
+    rank = dist.get_rank()
+    cases = [
+        (lambda x: dist.all_gather(list(x), x[0]), [[1, 11], [1, 11]]),
+        (lambda x: dist.all_gather_single(x, x[:1]), [[1, 11], [1, 11]]),
+        (lambda x: dist.all_to_all([x[1], x[0]], list(x)), [[11, 1], [12, 2]]),
+        (lambda x: dist.reduce_scatter_single(x[1:], x), [[1, 12], [11, 14]]),
+        (lambda x: dist.all_reduce_coalesced([x, x]), [[12, 14], [12, 14]]),
+    ]
+    for call, expected in cases:
+        call(tensor := torch.tensor([1, 2]) + 10 * rank)
+        assert tensor.tolist() == expected[rank]
+
+
+@on_ranks(2)
+def test_calls_on_one_tensor_keep_their_order():
+    for views in ((0, 0), (0, slice(None)), (slice(None), 0)):
+        for async_op in (False, True):
+            table = torch.ones(4, 2)
+            first = dist.all_reduce(table[:, views[0]], async_op=True)
+            second = dist.all_reduce(table[:, views[1]], async_op=async_op)
+            for handle in filter(None, (second, first)):
+                handle.wait()
+            assert table[:, 0].tolist() == [4] * 4
+
+
+@on_ranks(2)
 def test_views_and_tensors_that_autograd_guards():
     rank = dist.get_rank()
     image = torch.arange(24.0).view(1, 2, 3, 4)

@@ -1,7 +1,7 @@
 """Hands a new id from rank 0 to the other ranks, through a group's store.
 
-A store outlives its groups and a restarted job, and groups' names recur. So rank 0 opens a numbered round, and gives
-out the id once everybody has signed in. A rank that finds itself signed in already waits for the next round.
+A store outlives its groups and a restarted job, and groups' names recur. So rank 0 opens a numbered round for its
+group's size, and gives out the id once everybody has signed in. A rank that is signed in already awaits the next round.
 """
 
 import os
@@ -13,13 +13,14 @@ from typing import Any
 
 import torch.distributed as dist
 
-ROUND = "tutti/round"
+ROUND = "round"
 LONGEST_NAP_S = 0.1
 MOST_NAMED = 8
 
 
 def share_id(store: Any, rank: int, size: int, timeout: timedelta, create_id: Callable[[bool], bytes]) -> bytes:
     """`create_id` is told whether all ranks are on one host."""
+    store = dist.PrefixStore(f"tutti/{size}", store)
     job_id = _follow(store, rank, timeout) if rank else _lead(store, size, timeout, create_id)
     if job_id is None:
         late = ", ".join(f"rank {peer}" for peer in _absent(store, rank, size)[:MOST_NAMED])

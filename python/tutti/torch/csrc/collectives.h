@@ -53,7 +53,7 @@ class Collectives : public Group
         check_whole(output, input);
         tutti_type type = operands.moved(input);
         Buffer src = operands.buffer(input, Use::READ);
-        Buffer dst = operands.buffer(output, Use::WRITE);
+        Buffer dst = operands.buffer(output, Use::WRITE, is_own_block(input, output));
         return [=, this](tutti_request *request) {
             return tutti_allgather(comm_, src.data, dst.data, src.count, type, request);
         };
@@ -75,7 +75,7 @@ class Collectives : public Group
         check_whole(input, output);
         tutti_type type = operands.reduced(input);
         Buffer src = operands.buffer(input, Use::READ);
-        Buffer dst = operands.buffer(output, Use::WRITE);
+        Buffer dst = operands.buffer(output, Use::WRITE, is_own_block(output, input));
         return [=, this, op = Operator(comm_, reduction, operands.working_dtype())](tutti_request *request) {
             return tutti_reduce_scatter(comm_, src.data, dst.data, dst.count, type, op, request);
         };
@@ -217,7 +217,7 @@ class Collectives : public Group
                 check_whole(output, input);
             tutti_type type = operands.moved(input);
             Buffer src = operands.buffer(input, Use::READ);
-            Buffer dst = root == rank_ ? operands.buffer(output, Use::WRITE) : Buffer{};
+            Buffer dst = root == rank_ ? operands.buffer(output, Use::WRITE, is_own_block(input, output)) : Buffer{};
             return [=, this](tutti_request *request) {
                 return tutti_gather(comm_, src.data, dst.data, src.count, type, root, request);
             };
@@ -326,6 +326,11 @@ class Collectives : public Group
     {
         TORCH_CHECK_VALUE(whole.numel() == size_ * part.numel(), "Tutti: ", size_, " ranks with ", part.numel(),
                           " elements each need a tensor of ", size_ * part.numel(), ", not of ", whole.numel());
+    }
+
+    bool is_own_block(const at::Tensor &part, const at::Tensor &whole) const
+    {
+        return part.is_alias_of(whole) && part.storage_offset() == whole.storage_offset() + rank_ * part.numel();
     }
 
     /* No splits mean even ones. */

@@ -3,6 +3,7 @@
 
 #include <c10/util/thread_name.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -34,9 +35,17 @@ class Courier : public std::enable_shared_from_this<Courier>
     static void stop_deliveries()
     {
         gate().lock();
+        stopped_ = true;
+    }
+
+    /* Exit handlers that run later must deliver for themselves. */
+    static bool has_stopped()
+    {
+        return stopped_;
     }
 
   private:
+    static inline std::atomic<bool> stopped_ = false;
     static constexpr std::chrono::seconds PATIENCE{2};
 
     static std::shared_mutex &gate()

@@ -91,7 +91,7 @@ class Group : public c10d::Backend
         number_.store(number_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
         int64_t timeout_ms = request_timeout_ms(options.timeout);
         if (!options.asyncOp && !timeout_ms && device_of(inputs).is_cpu() && !at::hasCallbacks()) {
-            Operands operands;
+            Operands operands(*pending_);
             check(described(kind, describe, operands)(nullptr));
             operands.write_back();
             pending_->settle(false);

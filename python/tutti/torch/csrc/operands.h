@@ -3,7 +3,6 @@
 
 #include "types.h"
 
-#include <ATen/MemoryOverlap.h>
 #include <c10/util/SmallVector.h>
 
 #include <algorithm>
@@ -28,9 +27,21 @@ struct Blocks {
     Counts offsets;
 };
 
+/* The unfinished calls before this one. The library keeps their order, but knows nothing of copies and streams. */
+struct Predecessors {
+    /* Waits for those that would otherwise lose their place before a use of `tensor`, or of a copy of it. */
+    virtual void await_users(const at::Tensor &tensor, bool copied) = 0;
+    virtual ~Predecessors() = default;
+};
+
+/* Name a call's inputs before its outputs. */
 class Operands
 {
   public:
+    explicit Operands(Predecessors &predecessors) : predecessors_(predecessors)
+    {
+    }
+
     /* All tensors that follow must be of the dtype of `model`. Returns their type in the library. */
     tutti_type moved(const at::Tensor &model)
     {
@@ -44,10 +55,12 @@ class Operands
         return type_of(working_dtype_);
     }
 
-    Buffer buffer(const at::Tensor &tensor, Use use)
+    /* An output may share memory with an input only `in_place`, as the library defines that. */
+    Buffer buffer(const at::Tensor &tensor, Use use, bool in_place = false)
     {
         admit(tensor, use);
-        void *data = is_plain(tensor) ? address(tensor, use) : stage(tensor, use);
+        bool serves = is_plain(tensor) && (use == Use::READ || in_place || !is_claimed(tensor));
+        void *data = serves ? claim(tensor, use) : stage(tensor, use);
         return {data, static_cast<size_t>(tensor.numel())};
     }
 
@@ -92,6 +105,17 @@ class Operands
         return held_;
     }
 
+    /* Whether the tensors are not yet final when the library has finished. */
+    bool lags() const
+    {
+        return !write_backs_.empty() || !device_.is_cpu();
+    }
+
+    bool shares_storage(const at::Tensor &tensor) const
+    {
+        return std::ranges::any_of(held_, [&](const at::Tensor &own) { return own.is_alias_of(tensor); });
+    }
+
     at::ScalarType working_dtype() const
     {
         return working_dtype_;
@@ -124,9 +148,25 @@ class Operands
         held_.push_back(tensor);
         if (use == Use::READ)
             return;
-        TORCH_CHECK_VALUE(tensor.is_contiguous() || at::has_internal_overlap(tensor) != at::MemOverlap::Yes,
+        TORCH_CHECK_VALUE(tensor.is_contiguous() || has_distinct_elements(tensor),
                           "Tutti cannot write to a tensor whose elements share memory, as after expand(): clone it");
         results_.push_back(tensor);
+    }
+
+    /* Each stride must step over all that the smaller ones reach, as in every slice and permutation. */
+    static bool has_distinct_elements(const at::Tensor &tensor)
+    {
+        c10::SmallVector<std::pair<int64_t, int64_t>, 8> axes;
+        for (int64_t axis = 0; axis < tensor.dim(); axis++)
+            axes.emplace_back(tensor.stride(axis), tensor.size(axis));
+        std::sort(axes.begin(), axes.end());
+        int64_t reach = 0;
+        for (auto [stride, size] : axes) {
+            if (size > 1 && stride <= reach)
+                return false;
+            reach += stride * (size - 1);
+        }
+        return true;
     }
 
     bool is_plain(const at::Tensor &tensor) const
@@ -137,6 +177,30 @@ class Operands
     static void *address(const at::Tensor &tensor, Use use)
     {
         return use == Use::READ ? const_cast<void *>(tensor.const_data_ptr()) : tensor.mutable_data_ptr();
+    }
+
+    using Span = std::pair<uintptr_t, uintptr_t>;
+
+    static Span span_of(const at::Tensor &tensor)
+    {
+        auto start = reinterpret_cast<uintptr_t>(tensor.const_data_ptr());
+        return {start, start + tensor.nbytes()};
+    }
+
+    bool is_claimed(const at::Tensor &tensor) const
+    {
+        return std::ranges::any_of(claimed_, [own = span_of(tensor)](Span other) {
+            return own.first < other.second && other.first < own.second;
+        });
+    }
+
+    /* Hands the tensor's own memory to the library. */
+    void *claim(const at::Tensor &tensor, Use use)
+    {
+        predecessors_.await_users(tensor, false);
+        void *data = address(tensor, use);
+        claimed_.push_back(span_of(tensor));
+        return data;
     }
 
     /* Like the library's own writes, this is hidden from autograd, and serves a parameter or an inference tensor. */
@@ -153,6 +217,7 @@ class Operands
 
     void mirror(const at::Tensor &tensor, Use use, const at::Tensor &copy)
     {
+        predecessors_.await_users(tensor, true);
         if (use != Use::WRITE)
             assign(copy, tensor);
         if (use != Use::READ)
@@ -177,13 +242,13 @@ class Operands
     }
 
     /* The host has one address space, so separate tensors are blocks of a buffer that begins with the lowest. */
-    bool locate(const Tensors &list, Use use, Blocks &blocks) const
+    bool locate(const Tensors &list, Use use, Blocks &blocks)
     {
         if (!device_.is_cpu())
             return false;
         c10::SmallVector<std::pair<uintptr_t, size_t>, 8> starts;
         for (size_t rank = 0; rank < list.size(); rank++) {
-            if (!is_plain(list[rank]))
+            if (!is_plain(list[rank]) || (use != Use::READ && is_claimed(list[rank])))
                 return false;
             if (blocks.counts[rank])
                 starts.emplace_back(reinterpret_cast<uintptr_t>(address(list[rank], use)), rank);
@@ -199,6 +264,8 @@ class Operands
             blocks.offsets[rank] = distance / element_bytes;
             end = distance + blocks.counts[rank] * element_bytes;
         }
+        for (const at::Tensor &tensor : list)
+            claim(tensor, use);
         blocks.data = starts.empty() ? nullptr : reinterpret_cast<void *>(starts.front().first);
         return true;
     }
@@ -214,6 +281,8 @@ class Operands
         blocks.data = whole.mutable_data_ptr();
     }
 
+    Predecessors &predecessors_;
+    c10::SmallVector<Span, 4> claimed_;
     at::ScalarType dtype_ = at::kByte;
     at::ScalarType working_dtype_ = at::kByte;
     at::Device device_ = at::kCPU;

@@ -27,25 +27,17 @@ struct CallKind {
 class Work;
 
 /* Keeps a backend's unfinished calls, and so their tensors, for callers that drop their handles. */
-class Pending
+class Pending final : public Predecessors
 {
   public:
     using List = std::list<intrusive_ptr<Work>>;
 
-    List::iterator add(intrusive_ptr<Work> work)
-    {
-        std::lock_guard lock(mutex_);
-        count_++;
-        return works_.insert(works_.end(), std::move(work));
-    }
+    List::iterator add(intrusive_ptr<Work> work);
 
     /* The caller has a reference of its own. */
-    void remove(List::iterator place)
-    {
-        std::lock_guard lock(mutex_);
-        count_--;
-        works_.erase(place);
-    }
+    void remove(List::iterator place);
+
+    void await_users(const at::Tensor &tensor, bool copied) override;
 
     /* Looks at a few in turn, so that those that nobody waits for do not pile up. */
     void sweep();
@@ -57,10 +49,12 @@ class Pending
 
   private:
     intrusive_ptr<Work> next_if_dropped();
+    template <typename Wanted> std::vector<intrusive_ptr<Work>> select(Wanted wanted);
 
     std::mutex mutex_;
     List works_;
     std::atomic<size_t> count_ = 0;
+    std::atomic<size_t> lagging_count_ = 0;
 };
 
 class Work final : public c10d::Work
@@ -69,7 +63,7 @@ class Work final : public c10d::Work
     Work(int rank, CallKind kind, at::TensorList inputs, uint64_t number, std::shared_ptr<Pending> pending)
         : c10d::Work(rank, kind.type, at::hasCallbacks() ? kind.title : nullptr,
                      at::hasCallbacks() ? std::optional(inputs.vec()) : std::nullopt),
-          number_(number), pending_(std::move(pending))
+          operands(*pending), number_(number), pending_(std::move(pending))
     {
     }
 
@@ -133,16 +127,21 @@ class Work final : public c10d::Work
                              timeout.count(), " ms; the call goes on");
         }
         throw_interruption();
-        if (intrusive_ptr<Future> future = promised())
+        if (intrusive_ptr<Future> future = promised(); future && !Courier::has_stopped())
             future->wait();
         /* The base class throws a failure. */
         return c10d::Work::wait(kNoTimeout);
     }
 
-    void synchronize() override
+    void precede_caller() const
     {
         if (stream_ && ended_)
             stream_->precede_caller();
+    }
+
+    void synchronize() override
+    {
+        precede_caller();
         c10d::Work::synchronize();
     }
 
@@ -163,6 +162,8 @@ class Work final : public c10d::Work
             devices.push_back(stream_->stream().device());
         future_ = c10::make_intrusive<Future>(c10::ListType::ofTensors(), std::move(devices));
         lock.unlock();
+        if (Courier::has_stopped())
+            await();
         if (advance(0)) {
             deliver();
         } else {
@@ -256,6 +257,22 @@ class Work final : public c10d::Work
     intrusive_ptr<Future> future_;
 };
 
+inline Pending::List::iterator Pending::add(intrusive_ptr<Work> work)
+{
+    std::lock_guard lock(mutex_);
+    count_++;
+    lagging_count_ += work->operands.lags();
+    return works_.insert(works_.end(), std::move(work));
+}
+
+inline void Pending::remove(List::iterator place)
+{
+    std::lock_guard lock(mutex_);
+    count_--;
+    lagging_count_ -= (*place)->operands.lags();
+    works_.erase(place);
+}
+
 inline intrusive_ptr<Work> Pending::next_if_dropped()
 {
     std::lock_guard lock(mutex_);
@@ -272,17 +289,33 @@ inline void Pending::sweep()
             work->advance(0);
 }
 
+template <typename Wanted> std::vector<intrusive_ptr<Work>> Pending::select(Wanted wanted)
+{
+    std::vector<intrusive_ptr<Work>> chosen;
+    std::lock_guard lock(mutex_);
+    std::ranges::copy_if(works_, std::back_inserter(chosen), [&](const auto &work) { return wanted(*work); });
+    return chosen;
+}
+
 inline void Pending::settle(bool messages_too)
 {
     if (!count_)
         return;
-    std::vector<intrusive_ptr<Work>> finished;
-    std::unique_lock lock(mutex_);
-    std::copy_if(works_.begin(), works_.end(), std::back_inserter(finished),
-                 [&](const intrusive_ptr<Work> &work) { return messages_too || !work->is_message(); });
-    lock.unlock();
-    for (const intrusive_ptr<Work> &work : finished)
-        work->await();
+    for (const auto &finished : select([&](const Work &work) { return messages_too || !work.is_message(); }))
+        finished->await();
+}
+
+inline void Pending::await_users(const at::Tensor &tensor, bool copied)
+{
+    if (copied ? !count_ : !lagging_count_)
+        return;
+    auto conflicts = [&](const Work &work) {
+        return !work.is_message() && (copied || work.operands.lags()) && work.operands.shares_storage(tensor);
+    };
+    for (const auto &earlier : select(conflicts)) {
+        earlier->await();
+        earlier->precede_caller();
+    }
 }
 
 /* Several calls behind one handle. */
