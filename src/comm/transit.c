@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "comm/booth.h"
 #include "device/staging.h"
-#include "device/ticket.h"
 
 #include <stdlib.h>
 
@@ -72,10 +71,8 @@ tutti_status transit_aim_at(task *t, tutti_memory memory, void *stream)
 void transit_forget(tutti_comm *comm)
 {
     booth_destroy(comm->booth);
-    if (comm->uses_devices && --device_comm_count == 0) {
-        view_trim();
+    if (comm->uses_devices && --device_comm_count == 0)
         mirror_trim();
-    }
 }
 
 /* ---- What collectives and messages share ---- */

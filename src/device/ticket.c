@@ -6,14 +6,12 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-/* A mapping keeps its memory alive after its owner has freed it. */
-enum { MOST_IDLE_MAPPINGS = 256 };
-
 struct view {
     ticket ticket;
     device *device;
     device_event *event; /* or else it is memory, which begins at `start` */
     uintptr_t start;
+    uint64_t outlived; /* how many of its owner's withdrawals are known not to concern it */
     int holders;
     TAILQ_ENTRY(view) link;
 };
@@ -66,28 +64,35 @@ static void close_view(view *v)
     free(v);
 }
 
-/* Closes the idle mappings of `process` that overlap `r`, and any others beyond the latest `kept`. */
-static void evict(uint64_t process, region r, int kept)
+/* Closes the idle mappings of `process` that it has withdrawn, or with null all of them. */
+static void unmap(uint64_t process, const withdrawals *w)
 {
     for (view *v = TAILQ_FIRST(&views), *next; v; v = next) {
-        const region *old = &v->ticket.region;
         next = TAILQ_NEXT(v, link);
-        bool stale =
-            v->ticket.process == process && old->start < r.start + r.bytes && r.start < old->start + old->bytes;
-        if (!v->holders && (stale || kept-- <= 0))
+        if (v->holders || v->ticket.process != process)
+            continue;
+        if (!w || withdrawals_include(w, v->outlived, v->ticket.region.serial))
             close_view(v);
+        else if (v->outlived < w->count)
+            v->outlived = w->count;
     }
 }
 
-/* The driver refuses memory whose owner had other memory there that is still mapped. Small allocations share pages,
- * so that may also lie beside it. */
+static bool holds_event_of(uint64_t process)
+{
+    const view *v = TAILQ_FIRST(&views);
+    while (v && !(v->event && v->ticket.process == process))
+        v = TAILQ_NEXT(v, link);
+    return v;
+}
+
+/* Small allocations share pages, so the driver may refuse one for a neighbour that has only just been freed. */
 static tutti_status map(view *v)
 {
     const ticket *t = &v->ticket;
-    evict(t->process, t->region, MOST_IDLE_MAPPINGS - 1);
     if (v->device->driver->open_memory(v->device, &t->handle, &v->start) == TUTTI_OK)
         return TUTTI_OK;
-    evict(t->process, (region){.bytes = SIZE_MAX}, MOST_IDLE_MAPPINGS);
+    unmap(t->process, NULL);
     return v->device->driver->open_memory(v->device, &t->handle, &v->start);
 }
 
@@ -100,7 +105,7 @@ static tutti_status hold_new(device *d, const ticket *t, bool is_event, view **h
     view *v = malloc(sizeof *v);
     if (!v)
         return fail_memory();
-    *v = (view){.ticket = *t, .device = d};
+    *v = (view){.ticket = *t, .device = d, .outlived = t->withdrawn.count};
     tutti_status status = is_event ? d->driver->open_event(d, &t->handle, &v->event) : map(v);
     if (status == TUTTI_OK)
         *held = hold(v);
@@ -114,6 +119,8 @@ static tutti_status hold_new(device *d, const ticket *t, bool is_event, view **h
 static tutti_status open_view(device *d, const ticket *t, bool is_event, view **held)
 {
     pthread_mutex_lock(&lock);
+    if (!is_event && t->exported)
+        unmap(t->process, &t->withdrawn);
     *held = hold_known(d, t, is_event);
     tutti_status status = *held ? TUTTI_OK : hold_new(d, t, is_event, held);
     pthread_mutex_unlock(&lock);
@@ -125,7 +132,7 @@ void ticket_for_memory(const void *address, const region *r, bool exported, tick
     out->process = process_name();
     out->region = *r;
     out->exported =
-        exported && r->shareable && r->device->driver->export_memory(address, &out->region, &out->handle) == TUTTI_OK;
+        exported && r->shareable && exports_offer(address, &out->region, &out->handle, &out->withdrawn) == TUTTI_OK;
 }
 
 tutti_status ticket_for_new_event(device *d, bool exported, ticket *out, view **held)
@@ -185,14 +192,11 @@ void view_release(view **held)
         return;
     *held = NULL;
     pthread_mutex_lock(&lock);
-    if (--v->holders == 0 && v->event)
+    if (--v->holders == 0 && v->event) {
+        uint64_t process = v->ticket.process;
         close_view(v);
-    pthread_mutex_unlock(&lock);
-}
-
-void view_trim(void)
-{
-    pthread_mutex_lock(&lock);
-    evict(0, (region){0}, 0);
+        if (!holds_event_of(process))
+            unmap(process, NULL);
+    }
     pthread_mutex_unlock(&lock);
 }

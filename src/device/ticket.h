@@ -1,7 +1,7 @@
 /* Tickets let one rank use another's device memory and events, in this process or in another on the host. */
 #pragma once
 
-#include "memory/device.h"
+#include "device/exports.h"
 
 /* Plain bytes. */
 typedef struct {
@@ -9,6 +9,7 @@ typedef struct {
     region region; /* of an event, only the device and the serial; the device means nothing in another process */
     bool exported;
     device_handle handle;
+    withdrawals withdrawn; /* of its process */
 } ticket;
 
 /* A rank's view of something that a ticket stands for. The process has one for each, however many ranks hold it. */
@@ -28,8 +29,6 @@ tutti_status ticket_open_event(device *d, const ticket *t, view **held);
 
 device_event *view_event(const view *v);
 
-/* Sets `*held`, which may be so already, to null. Memory stays mapped for later calls, since mapping is slow. */
+/* Sets `*held`, which may be so already, to null. Mapping is slow, so memory stays mapped until its owner withdraws it,
+ * or until no event of that process is held any more. */
 void view_release(view **held);
-
-/* Unmaps the memory that nobody holds. */
-void view_trim(void);

@@ -13,10 +13,13 @@ typedef struct context {
     CUcontext handle;
     int primary_of; /* the ordinal for which Tutti has retained it, or -1 */
     struct context *next;
-    pthread_mutex_t lock; /* for loading kernels */
+    pthread_mutex_t lock; /* for loading kernels, and for the trail */
     CUmodule module;
     CUresult module_result;
     _Atomic(CUfunction) kernels[KERNEL_COUNT];
+    size_t mapping_count;
+    queue trail; /* follows every kernel while there are mappings */
+    device_event *trail_event;
 } context;
 
 static pthread_mutex_t contexts_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -64,7 +67,7 @@ static tutti_status identify(context *c)
     TRY(CALL_IN(&c->device, cuCtxGetDevice(&which)));
     TRY(CALL(cuDeviceGetUuid_v2(&uuid, which)));
     memcpy(c->device.uuid, &uuid, sizeof c->device.uuid);
-    return TUTTI_OK;
+    return CALL(cuDeviceTotalMem_v2(&c->device.bytes, which));
 }
 
 static tutti_status add_context(CUcontext handle, context **out)
@@ -203,47 +206,6 @@ static tutti_status drain(queue q)
     return CALL_IN(q.device, cuStreamSynchronize(q.stream));
 }
 
-/* ---- Work ---- */
-
-static tutti_status copy(queue q, const void *src, size_t bytes, void *dst)
-{
-    return CALL_IN(q.device, cuMemcpyAsync((uintptr_t)dst, (uintptr_t)src, bytes, q.stream));
-}
-
-static tutti_status find_kernel(context *c, int kernel)
-{
-#define KERNEL_NAME(format, name, ...) [KERNEL_##format##_##name] = "tutti_" #format "_" #name,
-    static const char *const names[KERNEL_COUNT] = {LANE_KERNELS(KERNEL_NAME) PAIR_KERNELS(KERNEL_NAME)};
-    if (!cuda_image())
-        return fail(TUTTI_UNSUPPORTED, "this library was built without nvcc, and has no kernels");
-    if (!c->module && c->module_result == CUDA_SUCCESS)
-        c->module_result = RESULT_IN(&c->device, cuModuleLoadData(&c->module, cuda_image()));
-    TRY(cuda_check(c->module_result, "cuModuleLoadData"));
-    CUfunction function = NULL;
-    TRY(CALL_IN(&c->device, cuModuleGetFunction(&function, c->module, names[kernel])));
-    c->kernels[kernel] = function;
-    return TUTTI_OK;
-}
-
-static tutti_status load_kernel(device *d, int kernel)
-{
-    context *c = context_of(d);
-    if (c->kernels[kernel])
-        return TUTTI_OK;
-    pthread_mutex_lock(&c->lock);
-    tutti_status status = find_kernel(c, kernel);
-    pthread_mutex_unlock(&c->lock);
-    return status;
-}
-
-static tutti_status fold(queue q, int kernel, const batch *work, unsigned strand_count, unsigned block_count)
-{
-    CUfunction function = context_of(q.device)->kernels[kernel];
-    void *arguments[] = {(void *)work};
-    return CALL_IN(q.device, cuLaunchKernel(function, block_count, strand_count, 1, BATCH_THREADS, 1, 1, 0, q.stream,
-                                            arguments, NULL));
-}
-
 /* ---- Order ---- */
 
 static void destroy_event(device *d, device_event *event)
@@ -279,6 +241,84 @@ static tutti_status poll_event(device *d, device_event *event)
     return result == CUDA_ERROR_NOT_READY ? TUTTI_PENDING : cuda_check(result, "cuEventQuery");
 }
 
+/* ---- The trail, under the context's lock ---- */
+
+/* A mapping must outlive the kernels that use it. Waiting for the whole context would also wait for the program's own
+ * work, and ruin any graph that it is capturing. */
+static tutti_status join_trail(context *c)
+{
+    if (!c->mapping_count) {
+        TRY(create_queue(&c->device, &c->trail));
+        if (create_event(&c->device, NULL, &c->trail_event) != TUTTI_OK) {
+            destroy_queue(c->trail);
+            return failure_last()->status;
+        }
+    }
+    c->mapping_count++;
+    return TUTTI_OK;
+}
+
+static void leave_trail(context *c)
+{
+    if (--c->mapping_count)
+        return;
+    destroy_event(&c->device, c->trail_event);
+    destroy_queue(c->trail);
+}
+
+static tutti_status extend_trail(context *c, queue q)
+{
+    if (!c->mapping_count)
+        return TUTTI_OK;
+    TRY(record(q, c->trail_event));
+    return await(c->trail, c->trail_event);
+}
+
+/* ---- Work ---- */
+
+static tutti_status copy(queue q, const void *src, size_t bytes, void *dst)
+{
+    return CALL_IN(q.device, cuMemcpyAsync((uintptr_t)dst, (uintptr_t)src, bytes, q.stream));
+}
+
+static tutti_status find_kernel(context *c, int kernel)
+{
+#define KERNEL_NAME(format, name, ...) [KERNEL_##format##_##name] = "tutti_" #format "_" #name,
+    static const char *const names[KERNEL_COUNT] = {LANE_KERNELS(KERNEL_NAME) PAIR_KERNELS(KERNEL_NAME)};
+    if (!cuda_image())
+        return fail(TUTTI_UNSUPPORTED, "this library was built without nvcc, and has no kernels");
+    if (!c->module && c->module_result == CUDA_SUCCESS)
+        c->module_result = RESULT_IN(&c->device, cuModuleLoadData(&c->module, cuda_image()));
+    TRY(cuda_check(c->module_result, "cuModuleLoadData"));
+    CUfunction function = NULL;
+    TRY(CALL_IN(&c->device, cuModuleGetFunction(&function, c->module, names[kernel])));
+    c->kernels[kernel] = function;
+    return TUTTI_OK;
+}
+
+static tutti_status load_kernel(device *d, int kernel)
+{
+    context *c = context_of(d);
+    if (c->kernels[kernel])
+        return TUTTI_OK;
+    pthread_mutex_lock(&c->lock);
+    tutti_status status = find_kernel(c, kernel);
+    pthread_mutex_unlock(&c->lock);
+    return status;
+}
+
+static tutti_status fold(queue q, int kernel, const batch *work, unsigned strand_count, unsigned block_count)
+{
+    context *c = context_of(q.device);
+    void *arguments[] = {(void *)work};
+    TRY(CALL_IN(q.device, cuLaunchKernel(c->kernels[kernel], block_count, strand_count, 1, BATCH_THREADS, 1, 1, 0,
+                                         q.stream, arguments, NULL)));
+    pthread_mutex_lock(&c->lock);
+    tutti_status status = extend_trail(c, q);
+    pthread_mutex_unlock(&c->lock);
+    return status;
+}
+
 /* ---- Sharing ---- */
 
 static tutti_status reach(device *d, device *owner)
@@ -302,13 +342,23 @@ static tutti_status open_memory(device *d, const device_handle *handle, uintptr_
     memcpy(&theirs, handle, sizeof theirs);
     TRY(CALL_IN(d, cuIpcOpenMemHandle_v2(&address, theirs, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)));
     *start = address;
-    return TUTTI_OK;
+    context *c = context_of(d);
+    pthread_mutex_lock(&c->lock);
+    tutti_status status = join_trail(c);
+    pthread_mutex_unlock(&c->lock);
+    if (status != TUTTI_OK)
+        (void)RESULT_IN(d, cuIpcCloseMemHandle(address));
+    return status;
 }
 
 static void close_memory(device *d, uintptr_t start)
 {
-    (void)RESULT_IN(d, cuCtxSynchronize());
+    context *c = context_of(d);
+    (void)RESULT_IN(d, cuStreamSynchronize(c->trail.stream));
     (void)RESULT_IN(d, cuIpcCloseMemHandle(start));
+    pthread_mutex_lock(&c->lock);
+    leave_trail(c);
+    pthread_mutex_unlock(&c->lock);
 }
 
 static tutti_status open_event(device *d, const device_handle *handle, device_event **out)

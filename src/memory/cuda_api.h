@@ -37,12 +37,12 @@
     X(cuGetErrorName, CUresult, const char **)                                                                         \
     X(cuDeviceGet, CUdevice *, int)                                                                                    \
     X(cuDeviceGetUuid_v2, CUuuid *, CUdevice)                                                                          \
+    X(cuDeviceTotalMem_v2, size_t *, CUdevice)                                                                         \
     X(cuDevicePrimaryCtxRetain, CUcontext *, CUdevice)                                                                 \
     X(cuCtxGetCurrent, CUcontext *)                                                                                    \
     X(cuCtxGetDevice, CUdevice *)                                                                                      \
     X(cuCtxPushCurrent_v2, CUcontext)                                                                                  \
     X(cuCtxPopCurrent_v2, CUcontext *)                                                                                 \
-    X(cuCtxSynchronize, void)                                                                                          \
     X(cuCtxEnablePeerAccess, CUcontext, unsigned)                                                                      \
     X(cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *)                                                        \
     X(cuPointerGetAttributes, unsigned, CUpointer_attribute *, void **, CUdeviceptr)                                   \

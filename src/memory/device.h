@@ -12,6 +12,7 @@ typedef struct device_event device_event;
 typedef struct {
     const device_driver *driver;
     char uuid[16]; /* of the accelerator; the same in every process */
+    size_t bytes;  /* of its memory */
 } device;
 
 /* What is put in a queue runs in order, and later. */
@@ -64,7 +65,7 @@ struct device_driver {
     tutti_status (*await)(queue q, device_event *event);
     tutti_status (*poll)(device *d, device_event *event); /* TUTTI_PENDING until then */
 
-    /* Sharing. Exporting narrows `r` to what the handle covers. Closing waits for the device's work. */
+    /* Sharing. Exporting narrows `r` to what the handle covers. Closing waits for the device's folds. */
     tutti_status (*reach)(device *d, device *owner);
     tutti_status (*export_memory)(const void *address, region *r, device_handle *out);
     tutti_status (*open_memory)(device *d, const device_handle *handle, uintptr_t *start);

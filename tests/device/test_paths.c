@@ -81,6 +81,82 @@ static void mappings_are_kept_but_never_stale(member *me)
     }
 }
 
+static void check_mappings(const member *me, int64_t count)
+{
+    CHECK_EQUAL(ran_as_kernel(me->comm), gpu_are_peers(me->size));
+    if (!ON_HARDWARE)
+        CHECK_EQUAL(stand_in_count(COUNTED_MAPPINGS), me->rank ? 0 : count);
+}
+
+/* A few at once, or more than a ticket can name; found out by calls on a known allocation, or by one on a new one. */
+static void freed_memory_is_unmapped(member *me)
+{
+    gpu_open(me, false);
+    int *kept = gpu_ints(PLAIN, 1, 0);
+    CHECK_OK(tutti_broadcast(me->comm, kept, kept, 1, TUTTI_I32, 0, NULL));
+    for (int count = 3; count <= 20; count += 17) {
+        int *values[20];
+        for (int i = 0; i < count; i++)
+            sum_and_check(me, me->comm, values[i] = gpu_ints(PLAIN, COUNT, 1), COUNT);
+        check_mappings(me, 1 + count);
+        int *next = count == 3 ? kept : gpu_ints(PLAIN, 1, 0);
+        for (int i = 0; i < count; i++)
+            gpu_free(PLAIN, values[i]);
+        for (int i = 0; i < (next == kept ? count : 1); i++)
+            CHECK_OK(tutti_broadcast(me->comm, next, next, 1, TUTTI_I32, 0, NULL));
+        check_mappings(me, 1);
+    }
+}
+
+/* The two buffers of one call stay mapped whatever their size. */
+static void mappings_are_bounded_in_bytes(member *me)
+{
+    gpu_open(me, false);
+    for (int turn = 1; turn <= 6; turn++) {
+        void *memory = gpu_allocate(PLAIN, CLAIMED_BYTES / 16);
+        CHECK_OK(tutti_broadcast(me->comm, memory, memory, 1, TUTTI_I32, 0, NULL));
+        check_mappings(me, turn < 4 ? turn : 4);
+    }
+    void *src = gpu_allocate(PLAIN, CLAIMED_BYTES / 2);
+    void *dst = gpu_allocate(PLAIN, CLAIMED_BYTES / 2);
+    for (int turn = 0; turn < 3; turn++)
+        CHECK_OK(tutti_allreduce(me->comm, src, dst, 1, TUTTI_I32, TUTTI_SUM, NULL));
+    check_mappings(me, 2);
+    if (!ON_HARDWARE)
+        CHECK_EQUAL(stand_in_count(COUNTED_OPENINGS), me->rank ? 0 : 8);
+    gpu_drain();
+}
+
+/* The worker is capturing on one stream and has another held up, while the peer's memory is unmapped. */
+static void unmapping_waits_for_its_kernels_alone(member *me)
+{
+    gpu_open(me, true);
+    void *capturing = call_stream;
+    gpu_open(me, true);
+    void *held_up = call_stream;
+    gpu_open(me, false);
+    tutti_comm *alone;
+    CHECK_OK(tutti_comm_split(me->comm, me->rank, 0, &alone));
+    sum_and_check(&(member){.size = 1}, alone, gpu_ints(PLAIN, 1, 1), 1);
+    tutti_comm *copy = copy_of(me->comm);
+    int *values = gpu_ints(PLAIN, MIB, 1);
+    atomic_bool gate;
+    CUgraph graph;
+    CHECK_OK(tutti_allreduce(copy, values, values, MIB, TUTTI_I32, TUTTI_SUM, NULL));
+    call_stream = held_up;
+    gate_close(&gate);
+    CHECK_CUDA(cuStreamBeginCapture(capturing, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK_OK(tutti_comm_destroy(copy));
+    CHECK_CUDA(cuStreamEndCapture(capturing, &graph));
+    gate_open(&gate);
+    gpu_drain();
+    if (!ON_HARDWARE)
+        CHECK_EQUAL(stand_in_count(COUNTED_MAPPINGS), 0);
+    call_stream = NULL;
+    gpu_check_ints(values, MIB, 2);
+    CHECK_OK(tutti_comm_destroy(alone));
+}
+
 static void what_is_held_is_bounded_and_returned(member *me)
 {
     gpu_open(me, false);
@@ -175,6 +251,9 @@ static const world worlds[] = {
     WORLD(what_the_driver_refuses_is_staged, 3, MIXED, REFUSING("cuIpcGetEventHandle")),
     WORLD(what_the_driver_refuses_is_staged, 4, PROCESSES, REFUSING("cuIpcOpenEventHandle")),
     WORLD(mappings_are_kept_but_never_stale, 2, PROCESSES, DETECT),
+    WORLD(freed_memory_is_unmapped, 2, PROCESSES, DETECT),
+    WORLD(mappings_are_bounded_in_bytes, 2, PROCESSES, DETECT),
+    WORLD(unmapping_waits_for_its_kernels_alone, 2, PROCESSES, DETECT),
     WORLD(what_is_held_is_bounded_and_returned, 2, PROCESSES, DETECT),
     WORLD(folding_gives_the_hosts_bits, 1, THREADS),
     WORLD(long_strands, 6, THREADS, DETECT),

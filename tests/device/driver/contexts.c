@@ -88,6 +88,14 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
+{
+    NEED_DRIVER();
+    NEED(dev >= 0 && dev < device_count, CUDA_ERROR_INVALID_DEVICE);
+    *bytes = CLAIMED_BYTES;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
 {
     NEED_DRIVER();
@@ -139,14 +147,6 @@ CUresult cuCtxSetCurrent(CUcontext ctx)
     NEED_DRIVER();
     depth -= depth > 0;
     return ctx ? cuCtxPushCurrent(ctx) : CUDA_SUCCESS;
-}
-
-CUresult cuCtxSynchronize(void)
-{
-    NEED_CONTEXT();
-    disturb_captures();
-    drain_context(current_context());
-    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned Flags)

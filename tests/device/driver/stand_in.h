@@ -10,6 +10,9 @@
 
 #include <stdint.h>
 
+/* What a device says that it has, so that a test can fill it cheaply. It gives out more. */
+enum { CLAIMED_BYTES = 256 << 20 };
+
 typedef enum {
     COUNTED_PINNED, /* allocations, mappings, events and streams that exist */
     COUNTED_MAPPINGS,
