@@ -4,6 +4,7 @@
 #   make demo                  installs what is missing, builds, and times a few checked collectives
 #   make test                  the same set-up, then every test: plain, under ASan and UBSan, and under TSan
 #   make test-gpu              the tests of CUDA buffers on this machine's GPUs, also under compute-sanitizer
+#   make gpu-kit               packs what that needs besides CUDA, for a machine with no network
 #   make chaos                 1,000 seeded rounds of killing, stopping and cutting off ranks
 #   make bench [ARGS=--help]   Tutti beside Open MPI, UCC, MPICH and Intel MPI
 #   make bench-mpi [ARGS=...]  Intel's MPI benchmarks and hpcc, with and without Tutti
@@ -31,7 +32,7 @@ SKIPPED_thread := --exclude-regex '^(test_schedules|test_fold_|cli_(bench|help|p
 CTEST = ASAN_OPTIONS=intercept_tls_get_addr=0 TSAN_OPTIONS=halt_on_error=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	ctest --output-on-failure --no-tests=error --parallel $$(($$(nproc) + 1))
 
-.PHONY: all demo test test-plain test-gpu chaos bench bench-torch bench-mpi bench-python mpis install deb lint clean
+.PHONY: all demo test test-plain test-gpu gpu-kit chaos bench bench-torch bench-mpi bench-python mpis install deb lint clean
 .PHONY: $(SANITIZED:%=test-%)
 .NOTPARALLEL:
 
@@ -64,9 +65,12 @@ $(SANITIZED:%=test-%): test-%: needs-test build-%
 
 # It installs nothing, so that it works where there is no network.
 test-gpu:
-	cmake -S . -B build/gpu -G Ninja --log-level=WARNING -DTUTTI_TESTS=ON -DTUTTI_PYTHON=OFF
-	cmake --build build/gpu --target test-gpu
-	tests/torch/on_gpu.sh build/gpu
+	scripts/gpu-kit.sh cmake -S . -B build/gpu -G Ninja --log-level=WARNING -DTUTTI_TESTS=ON -DTUTTI_PYTHON=OFF
+	scripts/gpu-kit.sh cmake --build build/gpu --target test-gpu
+	scripts/gpu-kit.sh tests/torch/on_gpu.sh build/gpu
+
+gpu-kit:
+	scripts/gpu-kit.sh pack
 
 chaos: needs-test build-test
 	cmake --build build/test --target chaos

@@ -52,4 +52,5 @@ set_tests_properties(${tests} PROPERTIES ENVIRONMENT_MODIFICATION
 
 add_custom_target(test-gpu
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/hardware.sh $<TARGET_FILE:tutti_command> ${files}
-    DEPENDS ${programs} tutti_command USES_TERMINAL)
+            $<TARGET_FILE:nccl_device>
+    DEPENDS ${programs} nccl_device tutti_command USES_TERMINAL)

@@ -6,7 +6,7 @@
 static _Thread_local unsigned buffer_kinds;
 static _Thread_local uint64_t buffer_random;
 
-static int device_count(void)
+int gpu_count(void)
 {
     int count = 0;
     CHECK_CUDA(cuInit(0));
@@ -18,7 +18,7 @@ void gpu_select(int rank)
 {
     CUdevice device;
     CUcontext context;
-    CHECK_CUDA(cuDeviceGet(&device, rank % device_count()));
+    CHECK_CUDA(cuDeviceGet(&device, rank % gpu_count()));
     CHECK_CUDA(cuDevicePrimaryCtxRetain(&context, device));
     CHECK_CUDA(cuCtxSetCurrent(context));
 }
@@ -34,7 +34,7 @@ void gpu_open(const member *me, bool own_stream)
 
 bool gpu_are_peers(int size)
 {
-    int used = size < device_count() ? size : device_count();
+    int used = size < gpu_count() ? size : gpu_count();
     int reaches = true;
     for (int pair = 0; reaches && pair < used * used; pair++)
         if (pair / used != pair % used)
@@ -139,9 +139,11 @@ void gpu_check_ints(const int *ints, size_t count, int value)
     free(host);
 }
 
+/* A real driver may make any other stream wait for a host function, so there a gate also opens by itself. */
 static void await_opening(void *gate)
 {
-    while (!*(atomic_bool *)gate)
+    int64_t deadline_ms = ON_HARDWARE ? now_ms() + 10000 : INT64_MAX;
+    while (!*(atomic_bool *)gate && now_ms() < deadline_ms)
         sleep_us(200);
 }
 

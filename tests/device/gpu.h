@@ -17,6 +17,7 @@ typedef enum { PAGEABLE, PINNED, PLAIN, POOLED, MANAGED, STORAGE_KINDS } storage
  * a new one, or the default stream. */
 void gpu_open(const member *me, bool own_stream);
 void gpu_select(int rank);
+int gpu_count(void);
 
 /* Whether every two of the devices that `size` ranks use can reach each other. */
 bool gpu_are_peers(int size);

@@ -137,9 +137,11 @@ static void registered_memory(member *me)
     CHECK(handle && window);
     MUST(ncclWinGetUserPtr(comm, window, &found));
     CHECK(found == memory);
-    *memory = 21;
+    int value = 21; /* the memory is a GPU's where there is one */
+    CHECK_OK(tutti_memory_copy(&value, memory, sizeof value, NULL));
     MUST(try_sum(comm, memory));
-    CHECK_EQUAL(*memory, 42);
+    CHECK_OK(tutti_memory_copy(memory, &value, sizeof value, NULL));
+    CHECK_EQUAL(value, 42);
     CHECK_RESULT(ncclCommDeregister(comm, window), ncclInvalidArgument, "not a registration");
     MUST(ncclCommDeregister(comm, handle));
     MUST(ncclCommDeregister(comm, NULL));

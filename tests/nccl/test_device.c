@@ -1,4 +1,4 @@
-/* Device buffers and streams, on the stand-in for the driver: the host cannot touch its memory. */
+/* Device buffers and streams, on the stand-in for the driver or on real GPUs. */
 #include "matrix.h"
 
 #include "device/gpu.h"
@@ -50,7 +50,7 @@ static void calls_follow_their_stream(member *me)
     ncclComm_t comm = join_world(me);
     int device;
     MUST(ncclCommCuDevice(comm, &device));
-    CHECK_EQUAL(device, me->rank % 2);
+    CHECK_EQUAL(device, me->rank % gpu_count());
     int *ints = late_ints(COUNT, me->rank + 1);
     MUST(polled(comm, ncclAllReduce(ints, ints, COUNT, ncclInt, ncclSum, comm, call_stream)));
     gpu_check_ints(ints, COUNT, 6);
