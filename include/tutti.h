@@ -170,7 +170,7 @@ typedef struct {
 #define TUTTI_FOREVER (-1)
 #define TUTTI_NO_COLOR (-1)
 
-/* A flag: a caller that waits never sleeps, so that its `idle` keeps running. */
+/* A flag: a caller that waits sleeps for 0.1 ms at most, so that its `idle` keeps running. */
 #define TUTTI_RESTLESS 1
 
 /* Start from TUTTI_OPTIONS_INIT; a zero field means its default. Splits inherit all but the name. */

@@ -46,18 +46,19 @@ wait_stage waiter_yield(waiter *w)
 
 void waiter_sleep(waiter *w, bell *b, int64_t deadline_ns)
 {
-    if (w->restless) {
+    int64_t now_ns = clock_now_ns();
+    if (w->restless && now_ns >= shun.until_ns) {
         sched_yield();
         return;
     }
-    int64_t now_ns = clock_now_ns();
     if (w->armed != b || b->state != w->ticket) {
         w->armed = b;
         w->armed_ns = now_ns;
         w->ticket = bell_arm(b);
         return;
     }
-    size_t duration_ns = size_clamp((size_t)(now_ns - w->armed_ns) / 8, SHORTEST_SLEEP_NS, LONGEST_SLEEP_NS);
+    size_t longest_ns = w->restless ? SHORTEST_SLEEP_NS : LONGEST_SLEEP_NS;
+    size_t duration_ns = size_clamp((size_t)(now_ns - w->armed_ns) / 8, SHORTEST_SLEEP_NS, longest_ns);
     if (deadline_ns > now_ns)
         bell_sleep(b, w->ticket, (int64_t)size_min(duration_ns, (size_t)(deadline_ns - now_ns)));
 }

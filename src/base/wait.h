@@ -22,7 +22,7 @@ typedef struct {
     int yields;          /* that were made */
     int64_t yielding_ns; /* that they took */
     bool crowded;
-    bool restless; /* it yields where it would sleep */
+    bool restless; /* it yields where it would sleep, or beside a busy program naps */
     bool allowed;
     bell *armed;
     uint32_t ticket;
