@@ -237,7 +237,7 @@ int tutti_host_count(const tutti_comm *comm);
 /* ---- Operators of your own ---- */
 
 /* Sets right[i] = left[i] op right[i]. `left` comes from the lower ranks, so the operator need not commute.
- * May run on any thread, and must not call the library but for tutti_comm_abort(). */
+ * May run on any thread, and must not call the library but for tutti_comm_abort(), after which no rank sees `right`. */
 typedef void tutti_op_function(const void *left, void *right, size_t count, void *context);
 
 /* An operator belongs to one rank's communicator. Call with TUTTI_OPAQUE or with a type of `element_bytes` bytes. */

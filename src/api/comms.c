@@ -147,6 +147,7 @@ tutti_status tutti_comm_abort(tutti_comm *comm, const char *reason)
     comm_hold(comm);
     fail_rank(TUTTI_ABORTED, comm->rank, "rank %d aborted%s%s", comm->rank, reason ? ": " : "", reason ? reason : "");
     comm_fail(comm, 1, NULL);
+    comm->aborted = true;
     comm_release(comm);
     return TUTTI_OK;
 }

@@ -62,6 +62,7 @@ tutti_status tutti_op_create(tutti_comm *comm, tutti_op_function *function, void
         return fail(TUTTI_INVALID_ARGUMENT, "an element has 1 byte to 1 GiB, not %zu bytes", element_bytes);
     fold f;
     fold_make_user(function, context, element_bytes, &f);
+    f.user.aborted = &comm->aborted;
     return add(comm, &f, op);
 }
 

@@ -107,6 +107,7 @@ struct tutti_comm {
     uint16_t persistent_count;
     uint32_t agreement_count;
     atomic_bool interrupted;
+    atomic_bool aborted; /* by this rank */
     atomic_bool failure_reported;
     atomic_bool established;
     bell joined;

@@ -126,7 +126,7 @@ static task_text describe(const task *t)
 {
     const message_state *m = &t->message;
     task_text described;
-    if (m->peer == TUTTI_ANY_SOURCE)
+    if (m->peer == TUTTI_ANY_SOURCE && !m->sends)
         snprintf(described.text, sizeof described.text, "recv from any rank with tag %" PRIu64, m->letter.tag);
     else
         snprintf(described.text, sizeof described.text, "%s rank %d with tag %" PRIu64,

@@ -7,6 +7,8 @@
 #include "base/settings.h"
 #include "tutti.h"
 
+#include <stdatomic.h>
+
 enum { FOLD_PREMUL_SUM = TUTTI_OP_COUNT, FOLD_USER, FOLD_OP_COUNT };
 
 typedef struct fold_kernels fold_kernels;
@@ -25,6 +27,7 @@ typedef struct {
         struct {
             tutti_op_function *function;
             void *context;
+            const atomic_bool *aborted; /* or null; a function that sets it has no result */
         } user;
     };
 } fold;
@@ -71,7 +74,7 @@ int fold_kernel_id(const fold *f);
 tutti_status fold_make_premul_sum(tutti_type type, const void *scalar, fold *out);
 void fold_make_user(tutti_op_function *function, void *context, size_t element_bytes, fold *out);
 
-/* Ignores the thread's floating-point mode. Fails only for want of memory, with a user's large elements. */
+/* Ignores the thread's floating-point mode. Only a user's operator fails: when it aborts, or for want of memory. */
 tutti_status fold_run(const fold *f, const fold_pass *pass);
 
 /* Copies `bytes` to `dst`, past the caches if `stream`. Streaming leaves the way in from memory idle, so meanwhile it

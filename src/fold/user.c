@@ -26,7 +26,7 @@ void fold_make_user(tutti_op_function *function, void *context, size_t element_b
         .partial_bytes = element_bytes,
         .type = TUTTI_OPAQUE,
         .op = FOLD_USER,
-        .user = {function, context},
+        .user = {.function = function, .context = context},
     };
 }
 
@@ -59,16 +59,20 @@ static void fold_subtree(const slice *s, const void *const *sources, int leaves,
     s->f->user.function(left, tile, s->count, s->f->user.context);
 }
 
-static void fold_slices(const fold *f, const fold_pass *pass, size_t tile_bytes, char *tiles)
+/* What an aborting function left in the tile must reach no rank. */
+static tutti_status fold_slices(const fold *f, const fold_pass *pass, size_t tile_bytes, char *tiles)
 {
     size_t tile_count = tile_bytes / f->element_bytes;
     for (size_t first = 0; first < pass->count; first += tile_count) {
         slice s = {f, first * f->element_bytes, size_min(tile_count, pass->count - first), tile_bytes};
         fold_subtree(&s, pass->sources, pass->source_count, tiles);
+        if (f->user.aborted && *f->user.aborted)
+            return fail(TUTTI_ABORTED, "the communicator was aborted during a fold");
         fold_copy(tiles, s.count * f->element_bytes, pass->stream, (char *)pass->dst + s.offset, NULL);
         if (pass->copy)
             fold_copy(tiles, s.count * f->element_bytes, false, (char *)pass->copy + s.offset, NULL);
     }
+    return TUTTI_OK;
 }
 
 tutti_status fold_run_user(const fold *f, const fold_pass *pass)
@@ -79,13 +83,12 @@ tutti_status fold_run_user(const fold *f, const fold_pass *pass)
     size_t tile_bytes = STACK_BYTES / tiles / LINE_BYTES * LINE_BYTES;
     if (f->element_bytes <= tile_bytes) {
         alignas(LINE_BYTES) char stack[STACK_BYTES];
-        fold_slices(f, pass, tile_bytes, stack);
-        return TUTTI_OK;
+        return fold_slices(f, pass, tile_bytes, stack);
     }
     char *heap = reallocarray(NULL, tiles, f->element_bytes);
     if (!heap)
         return fail_memory();
-    fold_slices(f, pass, f->element_bytes, heap);
+    tutti_status status = fold_slices(f, pass, f->element_bytes, heap);
     free(heap);
-    return TUTTI_OK;
+    return status;
 }
