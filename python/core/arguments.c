@@ -126,6 +126,8 @@ bool read_sizes(PyObject *given, const char *name, int size, size_t most, size_t
     for (int rank = 0; rank < size; rank++) {
         PyObject *item = PySequence_GetItem(given, rank);
         Py_ssize_t value = item ? PyNumber_AsSsize_t(item, NULL) : -1;
+        if (value < 0 && item && PyErr_ExceptionMatches(PyExc_TypeError))
+            refuse_type(name, "made of integers", item);
         Py_XDECREF(item);
         if (value < 0 && PyErr_Occurred())
             return false;

@@ -2,6 +2,8 @@
 
 #include "dtypes.h"
 
+#include <stdlib.h>
+
 _Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "all protocols' shapes are read as one type");
 
 /* The start of an ndarray, which is part of the binary interface of NumPy 1 and 2. Reading it takes a tenth of the
@@ -68,18 +70,25 @@ static bool borrow(PyObject *array, const char *name, ordering *order, buffer *b
     return dlpack_borrow(array, name, order, &b->loan, out);
 }
 
-static bool repeats_elements(const layout *l)
+/* In a slice or a transpose, each axis steps over all that the finer ones reach. */
+static bool overlaps_itself(const layout *l)
 {
-    for (int i = 0; l->strides && i < l->axis_count; i++)
-        if (l->shape[i] > 1 && l->strides[i] == 0)
+    for (int i = 0; l->strides && i < l->axis_count; i++) {
+        int64_t step = llabs(l->strides[i]);
+        int64_t reach = 0;
+        for (int finer = 0; finer < l->axis_count; finer++)
+            if (finer != i && llabs(l->strides[finer]) <= step)
+                reach += (l->shape[finer] - 1) * llabs(l->strides[finer]);
+        if (l->shape[i] > 1 && (step - reach) * l->stride_bytes < (int64_t)l->element_bytes)
             return true;
+    }
     return false;
 }
 
 static bool substitute(const layout *l, const char *name, void *stream, buffer *b)
 {
-    if (b->is_output && repeats_elements(l))
-        return refuse("`%s` is an expanded view, whose elements share their memory", name);
+    if (b->is_output && overlaps_itself(l))
+        return refuse("`%s` is an expanded view or a sliding window, whose elements share their memory", name);
     if (!l->start)
         return refuse("`%s` has no memory", name);
     b->stand_in = strided_create(l, b->count);
@@ -127,11 +136,20 @@ void buffer_close(buffer *b)
         PyBuffer_Release(&b->view);
 }
 
+/* The library sees only the size of such elements as dates, but their unit matters too. */
+static bool check_dtypes(const ndarray *src, const ndarray *dst)
+{
+    int equal = PyObject_RichCompareBool(src->dtype, dst->dtype, Py_EQ);
+    return equal > 0 || (equal == 0 && refuse("`src` holds %S, but `dst` holds %S", src->dtype, dst->dtype));
+}
+
 bool buffer_check_alike(const buffer *src, const buffer *dst)
 {
     if (src->type != dst->type)
         return refuse("`src` holds %s, but `dst` holds %s", tutti_type_name(src->type), tutti_type_name(dst->type));
-    return src->element_bytes == dst->element_bytes ||
-           refuse("an element of `src` has %zu bytes, but one of `dst` has %zu", src->element_bytes,
-                  dst->element_bytes);
+    if (src->element_bytes != dst->element_bytes)
+        return refuse("an element of `src` has %zu bytes, but one of `dst` has %zu", src->element_bytes,
+                      dst->element_bytes);
+    return src->type != TUTTI_OPAQUE || !src->ndarray || !dst->ndarray ||
+           check_dtypes((ndarray *)src->ndarray, (ndarray *)dst->ndarray);
 }

@@ -30,6 +30,7 @@ static bool open_buffers(preparation *p)
     int rank = p->h.comm->rank;
     bool has_src = !(flags & FROM_ROOT) || rank == p->c.root;
     bool has_dst = (!(flags & TO_ROOT) || rank == p->c.root) && (!(flags & SKIPS_FIRST) || rank != 0);
+    const char *dst_name = is_given(p->values[DST]) || p->kind->src != p->kind->dst ? "dst" : "src";
     fill_in_place(p, has_src);
     PyObject *src = p->values[SRC];
     PyObject *dst = p->values[DST] = has_dst ? p->values[DST] : NULL;
@@ -42,7 +43,7 @@ static bool open_buffers(preparation *p)
         return true;
     p->dst = &p->h.dst;
     if (src != dst)
-        return buffer_open(dst, "dst", ACCESS_WRITE, &p->h.order, &p->h.dst) &&
+        return buffer_open(dst, dst_name, ACCESS_WRITE, &p->h.order, &p->h.dst) &&
                (!has_src || buffer_check_alike(p->src, p->dst));
     p->src = p->dst;
     return buffer_open(dst, "src", flags & FROM_ROOT ? ACCESS_REWRITE : ACCESS_WRITE, &p->h.order, &p->h.dst);
@@ -122,6 +123,17 @@ static bool measure_uneven(preparation *p, size_t units)
            refuse("`counts[%d]` is %zu, but `dst` has %zu elements", rank, src->counts[rank], dst->count);
 }
 
+/* What lies between the blocks of `dst` is not the call's, and another call may be writing there. */
+static bool spare_gaps(const preparation *p, size_t units)
+{
+    if (p->kind->dst != UNEVEN_BLOCKS || !p->dst || !p->dst->stand_in)
+        return true;
+    const side *s = &p->c.dst;
+    size_t unit_bytes = p->dst->element_bytes / units;
+    return strided_confine(p->dst->stand_in, (size_t)p->h.comm->size, s->offsets, s->counts, unit_bytes) ||
+           PyErr_NoMemory();
+}
+
 /* ---- The call ---- */
 
 static bool prepare(preparation *p)
@@ -144,14 +156,16 @@ static bool prepare(preparation *p)
     p->c.src.data = p->src ? p->src->data : NULL;
     p->c.dst.data = p->dst ? p->dst->data : NULL;
     size_t units = folds ? 1 : buffer_moved_units(any);
-    return kind->src == UNEVEN_BLOCKS || kind->dst == UNEVEN_BLOCKS ? measure_uneven(p, units) : measure_even(p, units);
+    if (kind->src != UNEVEN_BLOCKS && kind->dst != UNEVEN_BLOCKS)
+        return measure_even(p, units);
+    return measure_uneven(p, units) && spare_gaps(p, units);
 }
 
 /* A collective that is turned away here must still take its number in the library, or its peers would meet this rank's
  * next call in its place. */
 static void count_refusal(const collective *kind, comm_object *comm)
 {
-    if (!comm->handle || (comm->orderers && !this_thread.calling_back))
+    if (!comm->handle || turn_is_taken(comm) || this_thread.folding)
         return;
     PyObject *exception = exception_take();
     PyObject *words = PyObject_Str(exception);
@@ -176,10 +190,10 @@ PyObject *call_collective(const collective *kind, comm_object *comm, PyObject *c
     p.sizes = NULL;
     PyObject **request = &p.values[REQUEST];
     bool ok = comm_check(comm) && arguments_parse(&kind->parameters, given, given_count, keywords, p.values) &&
-              prepare(&p) && (!is_given(*request) || request_check_idle(*request)) && launch_check(comm, ONE_THREAD);
+              prepare(&p) && (!is_given(*request) || request_check_idle(*request)) && turn_check(comm, ONE_THREAD);
     p.c.comm = comm->handle;
     if (ok)
-        ok = launch(&p.h, is_given(*request) ? *request : NULL, ONE_THREAD, (deed){kind->function, &p.c});
+        ok = launch(&p.h, is_given(*request) ? *request : NULL, (deed){kind->function, &p.c});
     else
         count_refusal(kind, comm);
     if (p.sizes)

@@ -23,7 +23,7 @@ static bool run_signal_handlers(void *Py_UNUSED(context))
     if (gettid() != getpid() || !Py_IsInitialized())
         return false;
     PyGILState_STATE state = PyGILState_Ensure();
-    bool raised = PyErr_Occurred() || PyErr_CheckSignals();
+    bool raised = PyErr_Occurred() || Py_MakePendingCalls();
     PyGILState_Release(state);
     return raised;
 }
@@ -89,7 +89,7 @@ static PyObject *make(PyTypeObject *type, comm_object *parent, tutti_status (*fu
         return NULL;
     m->parent = parent ? parent->handle : NULL;
     m->made = &((comm_object *)h.result)->handle;
-    if ((parent && !launch_check(parent, ONE_THREAD)) || !launch(&h, NULL, ONE_THREAD, (deed){function, m}))
+    if ((parent && !turn_check(parent, ONE_THREAD)) || !launch(&h, NULL, (deed){function, m}))
         Py_CLEAR(h.result);
     return h.result;
 }
@@ -172,14 +172,13 @@ static tutti_status agree(const void *arguments, tutti_request *Py_UNUSED(reques
 static PyObject *comm_agree(comm_object *comm, PyObject *given)
 {
     int64_t value;
-    if (!PyArg_Parse(given, "l", &value) || !launch_check(comm, ONE_THREAD))
+    if (!PyArg_Parse(given, "l", &value) || !turn_check(comm, ONE_THREAD))
         return NULL;
     if (this_thread.group.depth)
         return none_if(refuse("agree() returns its result, so it cannot be part of a group"));
     hold h;
     hold_init(&h, comm);
-    return launch(&h, NULL, ONE_THREAD, (deed){agree, &(agreement){comm->handle, &value}}) ? PyLong_FromLong(value)
-                                                                                           : NULL;
+    return launch(&h, NULL, (deed){agree, &(agreement){comm->handle, &value}}) ? PyLong_FromLong(value) : NULL;
 }
 
 static PyObject *comm_abort(comm_object *comm, PyObject *given)
@@ -207,8 +206,11 @@ static bool destroy(comm_object *comm)
 
 static PyObject *comm_close(comm_object *comm, PyObject *Py_UNUSED(nothing))
 {
-    if (comm->callers)
-        return none_if(refuse("another thread is in a call of this communicator: abort() ends that"));
+    if (!turn_check_outside_operator())
+        return NULL;
+    if (comm->callers || (comm->handle && turn_is_taken(comm)))
+        return none_if(refuse("another thread is in a call of this communicator, or a signal handler has interrupted "
+                              "one: abort() ends that"));
     return none_if(!comm->handle || destroy(comm));
 }
 
@@ -216,9 +218,11 @@ static PyObject *comm_close(comm_object *comm, PyObject *Py_UNUSED(nothing))
 static bool bequeath(comm_object *comm)
 {
     comm_object *heir = (comm_object *)PyType_GenericAlloc(comm_type, 0);
-    bool kept = heir && PySet_Add(this_thread.group.comms, (PyObject *)heir) == 0;
-    if (kept)
+    bool kept = heir && PyList_Append(this_thread.group.comms, (PyObject *)heir) == 0;
+    if (kept) {
         heir->handle = comm->handle;
+        heir->is_heir = true;
+    }
     Py_XDECREF((PyObject *)heir);
     return kept;
 }

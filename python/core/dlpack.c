@@ -175,13 +175,21 @@ static bool check_sign(PyObject *array, PyObject *question, const char *name, co
     return answer && (!pending || refuse("`%s` is a view whose signs are not yet in memory: call %s()", name, remedy));
 }
 
+/* The stride of an axis of one element says nothing. */
+static bool may_be_imaginary(const layout *l)
+{
+    for (int i = 0; i < l->axis_count; i++)
+        if (l->shape[i] > 1 && (!l->strides || l->strides[i] % 2))
+            return false;
+    return true;
+}
+
 /* Asking is slow, so it is left out where it can be: a negated view is an imaginary part, whose strides are even. */
 static bool check_signs(PyObject *array, const char *name, const layout *l)
 {
     if (l->type == TUTTI_C64 || l->type == TUTTI_C128 || l->type == TUTTI_OPAQUE)
         return check_sign(array, is_conj, name, "resolve_conj");
-    bool may_be_imaginary = !l->axis_count || (l->strides && l->strides[l->axis_count - 1] % 2 == 0);
-    return !may_be_imaginary || check_sign(array, is_neg, name, "resolve_neg");
+    return !may_be_imaginary(l) || check_sign(array, is_neg, name, "resolve_neg");
 }
 
 bool dlpack_borrow(PyObject *array, const char *name, ordering *order, dlpack_loan *loan, layout *out)

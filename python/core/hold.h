@@ -5,11 +5,17 @@
 #include "buffer.h"
 #include "state.h"
 
+typedef enum {
+    ANY_THREAD, /* messages */
+    ONE_THREAD, /* at a time */
+} call_rule;
+
 typedef struct hold {
     struct hold *next;
     comm_object *comm; /* any of these three may be null */
     operator_object *op;
     PyObject *result; /* that the library writes into: an envelope, or a new communicator */
+    call_rule rule;
     ordering order;
     buffer src;
     buffer dst; /* also the source of a call in place */
@@ -22,6 +28,7 @@ static inline void hold_init(hold *h, comm_object *comm)
     h->comm = comm;
     h->op = NULL;
     h->result = NULL;
+    h->rule = ONE_THREAD;
     h->order = (ordering){0};
     buffer_clear(&h->src);
     buffer_clear(&h->dst);

@@ -1,17 +1,5 @@
 #include "launch.h"
 
-_Thread_local thread_state this_thread;
-
-bool launch_check(comm_object *comm, call_rule rule)
-{
-    if (!comm_check(comm))
-        return false;
-    /* A callback may run inside the call that started its request. */
-    if (rule == ONE_THREAD && comm->orderers && !this_thread.calling_back)
-        return refuse("another thread is in a collective of this communicator: give each thread a dup()");
-    return true;
-}
-
 /* Only a request can name a stream, so a call on a device gets one. */
 static bool block_on(const hold *holds, const ordering *order, deed call)
 {
@@ -58,27 +46,18 @@ static bool dispatch(hold *h, PyObject *request, deed call)
     open_group *g = &this_thread.group;
     if (!request && !g->depth)
         return block_on(h, &h->order, call);
-    bool ok;
-    if (request) {
-        hold *kept = hold_keep(h);
-        ok = kept && request_carry(request, kept, &h->order, call);
-    } else {
-        ok = defer(g, h, call);
-    }
-    return ok && (!g->depth || !h->comm || PySet_Add(g->comms, (PyObject *)h->comm) == 0);
+    if (!request)
+        return defer(g, h, call);
+    hold *kept = hold_keep(h);
+    return kept && request_carry(request, kept, &h->order, call);
 }
 
-bool launch(hold *h, PyObject *request, call_rule rule, deed call)
+bool launch(hold *h, PyObject *request, deed call)
 {
-    comm_object *comm = h->comm;
-    if (!comm)
+    if (!h->comm)
         return dispatch(h, request, call);
-    comm->callers++;
-    comm->orderers += rule == ONE_THREAD;
-    bool ok = dispatch(h, request, call);
-    comm->orderers -= rule == ONE_THREAD;
-    comm->callers--;
-    return ok;
+    turn_begin(h);
+    return turn_end(h, dispatch(h, request, call));
 }
 
 /* ---- Groups ---- */
@@ -86,12 +65,14 @@ bool launch(hold *h, PyObject *request, call_rule rule, deed call)
 static PyObject *group_start(PyObject *Py_UNUSED(module), PyObject *request)
 {
     open_group *g = &this_thread.group;
+    if (!turn_check_outside_operator())
+        return NULL;
     if (is_given(request) && g->depth)
         return none_if(refuse("only the outermost group takes a request"));
     if (is_given(request) && !request_check_idle(request))
         return NULL;
     if (!g->depth) {
-        g->comms = PySet_New(NULL);
+        g->comms = PyList_New(0);
         if (!g->comms)
             return NULL;
         tutti_group_start();
@@ -101,17 +82,13 @@ static PyObject *group_start(PyObject *Py_UNUSED(module), PyObject *request)
 }
 
 /* Calls cannot be taken back, and those that they would meet may never be made. */
-static bool abort_calls(const open_group *g)
+static void abort_calls(const open_group *g)
 {
-    while (PySet_Size(g->comms)) {
-        comm_object *comm = (comm_object *)PySet_Pop(g->comms);
-        if (!comm)
-            return false;
-        if (comm->handle)
+    for (Py_ssize_t i = 0; i < PyList_Size(g->comms); i++) {
+        const comm_object *comm = (comm_object *)PyList_GetItem(g->comms, i);
+        if (comm->handle && !comm->is_heir)
             tutti_comm_abort(comm->handle, "an exception left its group unfinished");
-        Py_DECREF(comm);
     }
-    return true;
 }
 
 static tutti_status end_group(const void *Py_UNUSED(arguments), tutti_request *request)
@@ -122,7 +99,8 @@ static tutti_status end_group(const void *Py_UNUSED(arguments), tutti_request *r
 static void abandon(const open_group *g)
 {
     PyObject *cause = exception_take();
-    if (!abort_calls(g) || !block_on(g->holds, &g->order, (deed){end_group, NULL}))
+    abort_calls(g);
+    if (!block_on(g->holds, &g->order, (deed){end_group, NULL}))
         PyErr_Clear();
     holds_release(g->holds);
     exception_restore(cause);
@@ -148,7 +126,7 @@ static PyObject *group_end(PyObject *Py_UNUSED(module), PyObject *arguments)
         block_on(g.holds, &g.order, (deed){end_group, NULL});
         holds_release(g.holds);
     }
-    Py_DECREF(g.comms);
+    turn_end_group(&g);
     return none_if(!PyErr_Occurred());
 }
 

@@ -38,10 +38,12 @@ static bool exchange(PyObject *const *values, hold *h)
     long long peer = TUTTI_ANY_SOURCE;
     message m = {.envelope = envelope ? &envelope->envelope : NULL};
     PyObject *request = is_given(values[REQUEST]) ? values[REQUEST] : NULL;
+    if (!envelope && !is_given(values[PEER]))
+        return refuse_type("peer", "a rank", values[PEER]);
     if (!read_integer(values[PEER], "peer", INT_MIN, INT_MAX, &peer) || !read_tag(values[TAG], &m.tag) ||
         !read_stream(values[STREAM], &h->order) ||
         !buffer_open(values[array], parameter_names[array], envelope ? ACCESS_WRITE : ACCESS_READ, &h->order, b) ||
-        (request && !request_check_idle(request)) || !launch_check(h->comm, ANY_THREAD))
+        (request && !request_check_idle(request)) || !turn_check(h->comm, h->rule))
         return false;
     m.comm = h->comm->handle;
     m.data = b->data;
@@ -50,7 +52,7 @@ static bool exchange(PyObject *const *values, hold *h)
     m.peer = (int)peer;
     if (envelope)
         envelope->units = buffer_moved_units(b);
-    return launch(h, request, ANY_THREAD, (deed){post, &m});
+    return launch(h, request, (deed){post, &m});
 }
 
 static bool call_message(const signature *s, comm_object *comm, PyObject *envelope, PyObject *const *given,
@@ -60,6 +62,7 @@ static bool call_message(const signature *s, comm_object *comm, PyObject *envelo
     hold h;
     hold_init(&h, comm);
     h.result = envelope;
+    h.rule = ANY_THREAD;
     bool ok = arguments_parse(s, given, count, keywords, values) && exchange(values, &h);
     hold_close(&h);
     return ok;

@@ -2,7 +2,7 @@
 
 #include "arguments.h"
 #include "dtypes.h"
-#include "launch.h"
+#include "turn.h"
 
 static PyTypeObject *operator_type;
 static PyObject *built_in; /* from names to numbers */
@@ -51,21 +51,34 @@ static bool call_function(const operator_object *o, const void *left, void *righ
     return ok;
 }
 
+/* Tells the other ranks what the operator raised. */
+static void abort_for_error(const operator_object *o)
+{
+    PyObject *words = PyUnicode_FromFormat("its operator raised %A", o->error);
+    const char *reason = words ? PyUnicode_AsUTF8AndSize(words, NULL) : NULL;
+    PyErr_Clear();
+    tutti_comm_abort(o->comm_handle, reason ? reason : "its operator raised an exception");
+    Py_XDECREF(words);
+}
+
 static void apply(const void *left, void *right, size_t count, void *context)
 {
     operator_object *o = context;
-    bool ok = false;
-    if (Py_IsInitialized()) {
-        PyGILState_STATE state = PyGILState_Ensure();
-        PyObject *pending = exception_take();
-        ok = !o->error && call_function(o, left, right, (Py_ssize_t)(count * o->element_bytes));
-        if (!o->error)
-            o->error = exception_take();
-        exception_restore(pending);
-        PyGILState_Release(state);
+    if (!Py_IsInitialized()) {
+        tutti_comm_abort(o->comm_handle, "Python is exiting, so its operator cannot run");
+        return;
     }
-    if (!ok)
-        tutti_comm_abort(o->comm_handle, "its operator raised an exception");
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *pending = exception_take();
+    bool was_folding = this_thread.folding;
+    this_thread.folding = true;
+    if (!o->error && !call_function(o, left, right, (Py_ssize_t)(count * o->element_bytes)))
+        o->error = exception_take();
+    if (o->error)
+        abort_for_error(o);
+    this_thread.folding = was_folding;
+    exception_restore(pending);
+    PyGILState_Release(state);
 }
 
 static operator_object *operator_new(comm_object *comm, tutti_type type, size_t element_bytes)
@@ -77,7 +90,7 @@ static operator_object *operator_new(comm_object *comm, tutti_type type, size_t 
     o->comm_handle = comm->handle;
     o->type = type;
     o->element_bytes = element_bytes;
-    if (!launch_check(comm, ONE_THREAD))
+    if (!turn_check(comm, ONE_THREAD))
         Py_CLEAR(o);
     return o;
 }

@@ -32,6 +32,23 @@ PyObject *stats_object(const tutti_stats *s)
 
 /* ---- The end of a run, on any thread ---- */
 
+static int raise_again(void *exception)
+{
+    exception_restore(exception);
+    return -1;
+}
+
+/* A callback has no caller to raise to. But a signal's handler may have run inside it, and Ctrl-C must not be lost. */
+static void report_failure(PyObject *callback)
+{
+    bool ends_program = !PyErr_ExceptionMatches(PyExc_Exception);
+    PyObject *exception = exception_take();
+    if (ends_program && Py_AddPendingCall(raise_again, exception) == 0)
+        return;
+    exception_restore(exception);
+    PyErr_WriteUnraisable(callback);
+}
+
 static void call_back(request_object *r, tutti_status status)
 {
     thread_state interrupted = this_thread;
@@ -40,7 +57,7 @@ static void call_back(request_object *r, tutti_status status)
     PyObject *error = holds_succeeded(r->holds, status) ? Py_NewRef(Py_None) : exception_take();
     PyObject *result = PyObject_CallFunctionObjArgs(r->callback, error, NULL);
     if (!result)
-        PyErr_WriteUnraisable(r->callback);
+        report_failure(r->callback);
     Py_XDECREF(result);
     Py_DECREF(error);
     exception_restore(pending);
@@ -106,6 +123,8 @@ static bool sweep(void)
 
 static bool check_free(const request_object *r)
 {
+    if (!turn_check_outside_operator())
+        return false;
     if (this_thread.calling_back == r)
         return refuse("a callback cannot use its own request");
     return !r->in_library || refuse("another thread is using the request");
@@ -195,6 +214,16 @@ static tutti_status start_recorded(const void *arguments, tutti_request *handle)
     return status ? status : tutti_request_start(handle);
 }
 
+static bool start_in_turn(request_object *r)
+{
+    for (const hold *h = r->holds; h; h = h->next)
+        turn_begin(h);
+    bool made = launch_run(r, (deed){start_recorded, r});
+    for (const hold *h = r->holds; h; h = h->next)
+        made = turn_end(h, made);
+    return made;
+}
+
 /* ---- Methods ---- */
 
 static PyObject *request_start(request_object *r, PyObject *const *given, Py_ssize_t count, PyObject *keywords)
@@ -206,10 +235,10 @@ static PyObject *request_start(request_object *r, PyObject *const *given, Py_ssi
         return NULL;
     if (!r->recorded)
         return none_if(refuse("the request has not recorded a call: only a persistent one can start"));
-    for (const hold *h = r->holds; h && this_thread.group.depth; h = h->next)
-        if (PySet_Add(this_thread.group.comms, (PyObject *)h->comm))
+    for (const hold *h = r->holds; h; h = h->next)
+        if (!turn_check(h->comm, h->rule))
             return NULL;
-    return none_if(launch_run(r, (deed){start_recorded, r}) && sweep());
+    return none_if(start_in_turn(r) && sweep());
 }
 
 static PyObject *finish_within(request_object *r, int64_t timeout_ms)

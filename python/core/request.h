@@ -1,7 +1,7 @@
 /* tutti.Request. */
 #pragma once
 
-#include "thread.h"
+#include "turn.h"
 
 /* A call of the library with all but its last argument. It runs without the GIL. */
 typedef struct {

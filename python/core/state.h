@@ -8,8 +8,10 @@ typedef struct {
     tutti_comm *handle; /* null once closed, and until the group that makes it has finished */
     int rank;           /* these two are 0 until comm_check() has seen the handle */
     int size;
-    int callers;  /* threads that are in the library with the handle */
-    int orderers; /* those of them whose calls take one thread at a time */
+    int callers;         /* threads that are in the library with the handle */
+    int orderers;        /* those of them whose calls take one thread at a time */
+    bool is_heir;        /* of one that was collected inside a group, and has no call there */
+    const void *grouper; /* the thread whose group, open or ending, has such a call */
 } comm_object;
 
 typedef struct {

@@ -7,12 +7,13 @@ typedef struct {
     int depth;
     hold *holds; /* of its calls that have no request of their own */
     ordering order;
-    PyObject *comms; /* a set of those that have a call in it */
+    PyObject *comms; /* a list of those that have a call in it */
 } open_group;
 
 typedef struct {
     open_group group;
     const void *calling_back; /* the request whose callback runs here, outside any group */
+    bool folding;             /* an operator runs here */
 } thread_state;
 
 extern _Thread_local thread_state this_thread;

@@ -94,6 +94,8 @@ class Comm(ObjectCalls):
 
         `left` comes from the lower ranks, so it need not commute. It may run on any thread, and must not call Tutti.
         """
+        if not callable(function):
+            raise TypeError(f"`function` must be callable, not {type(function).__name__}")
         element = np.dtype(dtype)
 
         def on_bytes(left: bytes, right: bytes) -> bytes:
@@ -107,7 +109,9 @@ class Comm(ObjectCalls):
     def premul_sum(self, scalar: complex | Array, dtype: DTypeLike | None = None) -> _core.Operator:
         """A sum after this rank's elements are multiplied by `scalar`: a number of `dtype`, or an array of one."""
         if dtype is not None or isinstance(scalar, int | float | complex | np.generic):
-            scalar = np.asarray(scalar, dtype)
+            given, scalar = scalar, np.asarray(scalar, dtype)
+            if scalar.dtype.kind in "biu" and not np.array_equal(scalar, np.asarray(given)):
+                raise InvalidArgumentError(f"`scalar` is {given}, which is not a value of {scalar.dtype}")
         return self._premul_sum(scalar)
 
     def __enter__(self) -> Self:

@@ -68,7 +68,7 @@ class ObjectCalls(_core.Comm):
             if objects is None or len(objects) != count:
                 found = "None" if objects is None else f"{len(objects)} long"
                 raise InvalidArgumentError(f"`objects` is {found}, but needs an entry for each of {count} ranks")
-            pickles = [dump(each) for each in objects]
+            pickles = [dump(objects[rank]) for rank in range(count)]
         except Exception as error:
             yield [pickle.dumps(Apology(self.rank, error))] * count
             raise

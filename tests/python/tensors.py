@@ -62,6 +62,8 @@ def test_parameters_and_numpy_mix():
         (lambda: torch.ones(2, dtype=torch.complex64).conj().imag, "resolve_neg"),
         (lambda: torch.ones(1, dtype=torch.complex64).conj().imag, "resolve_neg"),
         (lambda: torch.ones((), dtype=torch.complex64).conj().imag, "resolve_neg"),
+        (lambda: torch.ones(2, dtype=torch.complex64).conj().imag[:, None], "resolve_neg"),
+        (lambda: torch.ones(3).unfold(0, 2, 1), "window"),
         (lambda: torch.ones(1).expand(3), "expanded"),
         (lambda: torch.ones(2).to_sparse(), "storage|[sS]parse|layout"),
         (lambda: torch.ones(2, device="meta"), "meta"),

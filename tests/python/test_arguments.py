@@ -40,6 +40,14 @@ REFUSALS = [
     (lambda c: c.broadcast(ones(2, object)), Invalid, "holds Python objects"),
     (lambda c: c.broadcast(memoryview(ones(2, "i8,O"))), Invalid, "holds Python objects"),
     (lambda c: c.allreduce(np.lib.stride_tricks.as_strided(ones(), [3], [0])), Invalid, "share their memory"),
+    (lambda c: c.allgather(ones(), np.lib.stride_tricks.as_strided(ones(3), [2, 2], [8, 8])), Invalid, "window"),
+    (lambda c: c.allreduce(np.lib.stride_tricks.as_strided(ones(), [2], [4])), Invalid, "share their memory"),
+    (lambda c: c.alltoall(ones(2, "M8[s]"), ones(2, "M8[ms]")), Invalid, r"datetime64\[s\], but `dst` holds .*\[ms"),
+    (lambda c: c.broadcast(b"ab", root=1 - c.rank), Invalid, "`src` is read-only"),
+    (lambda c: c.send(ones(), None), TypeError, "`peer` must be a rank"),
+    (lambda c: c.send(ones(), -1), Invalid, "send to rank -1"),
+    (lambda c: c.premul_sum(0.5, int), Invalid, "0.5, which is not a value of int64"),
+    (lambda c: c.create_op(None, int), TypeError, "`function` must be callable"),
     (lambda c: c.allreduce(ones(), ones(2, np.int64)), Invalid, "`src` holds f64, but `dst` holds i64"),
     (lambda c: c.alltoall(ones(2, "S3"), ones(2, "S2")), Invalid, "has 3 bytes"),
     (lambda c: c.allreduce(ones(2), ones(3)), Invalid, "`dst` needs 2, but it has 3"),
@@ -52,13 +60,12 @@ REFUSALS = [
     (lambda c: c.allgatherv(ones(), ones(4), [2, 2], [3, 0]), Invalid, "rank 0 ends at 5"),
     (lambda c: c.allgatherv(ones(), ones(4), [2, -1]), Invalid, r"`counts\[1\]` is -1"),
     (lambda c: c.allgatherv(ones(), ones(4), [2, 2], [0, 2**70]), Invalid, r"`offsets\[1\]`"),
-    (lambda c: c.allgatherv(ones(), ones(4), [2, 2.0]), TypeError, "integer"),
+    (lambda c: c.allgatherv(ones(), ones(4), [2, 2.0]), TypeError, "`counts` must be made of integers"),
     (lambda c: c.reduce_scatterv(ones(4), ones(1), [2, 2]), Invalid, "`dst` has 1"),
     (lambda c: c.alltoallv(ones(), ones(), [1, 1], None), TypeError, "`dst_counts` must be a sequence"),
     (lambda c: c.broadcast(ones(), root=2), Invalid, "`root` is 2, but must be from 0 to 1"),
     (lambda c: c.broadcast(ones(), root="0"), TypeError, "`root` must be an integer, not str"),
     (lambda c: c.send(ones(), 2**40), Invalid, "`peer`"),
-    (lambda c: c.send(ones(), None), Invalid, "peer -1 is out of range"),
     (lambda c: c.send(ones(), 0, tag=-1), Invalid, "`tag` is -1"),
     (lambda c: c.allreduce(ones(), op="mean"), Invalid, "`op` is 'mean'"),
     (lambda c: c.allreduce(ones(), op=max), TypeError, "`op` must be an Op"),
@@ -179,3 +186,26 @@ def test_everything_public_is_documented():
             if not name.startswith("_") and name != "Array":
                 assert member.__doc__, name
                 assert not inspect.isroutine(member) or inspect.signature(member) is not None
+
+
+def test_every_slice_and_transpose_serves_as_an_output(alone):
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        whole = np.zeros(random.integers(1, 6, 3), int)
+        view = whole[tuple(slice(None, None, step) for step in random.choice([-3, -1, 1, 2], 3))]
+        view = view.transpose(random.permutation(3))
+        offset, end = sorted(random.integers(view.size + 1, size=2))
+        expected = np.zeros(view.size, int)
+        expected[offset:end] = np.arange(offset, end) + 1
+        alone.allgatherv(expected[offset:end], view, [end - offset], [offset])
+        same(view.flatten(), expected)
+        assert whole.sum() == expected.sum()
+
+
+@pytest.mark.parametrize("dtype", [int, "U3"])
+def test_two_calls_fill_each_others_gaps_in_an_array_with_strides(alone, dtype):
+    values, table = np.arange(1, 7).astype(dtype), np.zeros((3, 3), dtype)[:, :2]
+    with tutti.group():
+        alone.allgatherv(values[:3], table, [3], [0])
+        alone.allgatherv(values[3:], table, [3], [3])
+    same(table.flatten(), values)

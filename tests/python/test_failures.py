@@ -8,6 +8,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -65,15 +66,17 @@ def test_a_bad_message_is_dropped(alone):
     alone.check()
 
 
+def await_other_thread(comm):
+    with suppress(tutti.InvalidArgumentError):
+        while True:
+            comm.premul_sum(1.0)
+
+
 def test_another_thread_runs_meanwhile_and_may_only_abort(pair):
     comm = pair[0]
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(comm.barrier)
-        while True:
-            try:
-                comm.premul_sum(1.0)
-            except tutti.InvalidArgumentError:
-                break
+        await_other_thread(comm)
         for call in (comm.barrier, comm.close, comm.dup):
             with pytest.raises(tutti.InvalidArgumentError, match="another thread"):
                 call()
@@ -81,6 +84,29 @@ def test_another_thread_runs_meanwhile_and_may_only_abort(pair):
         with pytest.raises(tutti.AbortedError, match=r"rank 0 aborted: 100%s   \? é") as caught:
             waiting.result()
     assert caught.value.ranks == (0,)
+
+
+def test_a_persistent_collective_does_not_start_beside_another_threads(pair):
+    comm, request = pair[0], tutti.Request(persistent=True)
+    comm.barrier(request=request)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(comm.barrier)
+        await_other_thread(comm)
+        with pytest.raises(tutti.InvalidArgumentError, match="another thread"):
+            request.start()
+        pair[1].barrier()
+        waiting.result()
+
+
+def test_a_group_keeps_other_threads_from_its_communicators_until_its_end(alone):
+    with ThreadPoolExecutor() as pool:
+        with tutti.group():
+            alone.barrier()
+            for call in (alone.barrier, alone.close):
+                assert "another thread" in str(pool.submit(call).exception())
+            pool.submit(alone.send, b"", 0, request=tutti.Request()).result()
+            alone.recv(bytearray())
+        pool.submit(alone.barrier).result()
 
 
 def wait_for_request(comm):
@@ -116,6 +142,18 @@ def test_ctrl_c(pair, wait):
         wait(pair[0])
     signal.signal(signal.SIGINT, before)
     assert time.monotonic() - started < PATIENCE / 2
+
+
+def test_ctrl_c_inside_a_callback_ends_the_wait(pair):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    pair[1].send(b"", 0, request=tutti.Request())
+    with pytest.raises(KeyboardInterrupt), tutti.group():
+        pair[0].recv(bytearray(), request=tutti.Request(callback=interrupted))
+        pair[0].barrier()
+    with pytest.raises(tutti.AbortedError, match="interrupted"):
+        pair[1].check()
 
 
 def test_a_handler_that_returns_leaves_the_call_running(pair):

@@ -24,6 +24,7 @@ def test_collectives(size):
         assert comm.gather_object(thing(rank), root=root) == (things if rank == root else None)
         assert comm.scatter_object(things if rank == root else None, root=root) == things[rank]
         assert comm.alltoall_object([(rank, r) for r in range(size)]) == [(r, rank) for r in range(size)]
+        assert comm.alltoall_object({r: str(r) for r in range(size)}) == [str(rank)] * size
         assert comm.allreduce_object(str(rank)) == "012"[:size]
         assert comm.allreduce_object(rank, max) == root
 

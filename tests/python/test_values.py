@@ -1,11 +1,13 @@
 """Each dtype reaches the library as the right type, and each operator as the right one."""
 
 import functools
+from contextlib import suppress
 
 import ml_dtypes
 import numpy as np
 import pytest
-from support import Exported, on_threads, same
+from modes import blocking, polled
+from support import PATIENCE, Exported, on_threads, same
 
 import tutti
 
@@ -115,8 +117,36 @@ def test_an_operator_that_raises(pair):
     with pytest.raises(ZeroDivisionError), tutti.group():
         for comm, op in zip(pair, ops, strict=True):
             comm.allreduce(np.ones(3, np.int32), op=op)
-    with pytest.raises(tutti.AbortedError, match="its operator raised"):
+    with pytest.raises(tutti.AbortedError, match="its operator raised ZeroDivisionError"):
         pair[1].check()
+
+
+@pytest.mark.parametrize("count", [1, 9000, 300_000])
+@pytest.mark.parametrize("tune", [None, "allreduce=halving", "allreduce=doubling"])
+def test_no_rank_finishes_with_what_a_failed_operator_left(tune, count):
+    """One thread advances all ranks, so each has its chance to finish before it looks for an abort."""
+    for size, faulty in [(2, 0), (2, 1), (3, 0), (3, 1), (3, 2)]:
+        comms = tutti.Comm.local(size, tune=tune, timeout=PATIENCE)
+        arrays, requests = np.ones((size, count)), [tutti.Request() for _ in comms]
+        with suppress(tutti.AbortedError), tutti.group():
+            for comm, array, request in zip(comms, arrays, requests, strict=True):
+                op = comm.create_op((lambda *_: 1 / 0) if comm.rank == faulty else np.add, float)
+                comm.allreduce(array, op=op, request=request)
+        for array, request in zip(arrays, requests, strict=True):
+            with suppress(tutti.AbortedError, ZeroDivisionError):
+                request.wait()
+                same(array, np.full(count, size, float))
+
+
+@pytest.mark.parametrize("run", [blocking, polled])
+@pytest.mark.parametrize("call", ["barrier", "close", "premul_sum"])
+def test_an_operator_cannot_call_the_library(run, call):
+    def main(comm):
+        arguments = [1.0] if call == "premul_sum" else []
+        run(comm.allreduce, np.ones(1), op=comm.create_op(lambda *_: getattr(comm, call)(*arguments), float))
+
+    with pytest.raises(tutti.InvalidArgumentError, match="an operator cannot call"):
+        on_threads(main, 2)
 
 
 def test_an_operator_keeps_to_its_type_and_communicator(pair):
