@@ -25,6 +25,4 @@ endforeach()
 add_torch_test(suite newest ${pytest} ${here}/test_suite.py ${here}/../python/tensors.py)
 add_torch_test(one_host newest ${hosts} 1 bash ${here}/test_torchrun.sh 3)
 add_torch_test(two_hosts newest ${hosts} 2 bash ${here}/test_torchrun.sh 2)
-# The model is fetched first, since torchrun then gets a network of its own.
-add_torch_test(manual newest sh -c "hf download --quiet openai-community/gpt2 config.json model.safetensors \
-    tokenizer.json tokenizer_config.json && HF_HUB_OFFLINE=1 exec \"$@\"" sh ${hosts} 1 python ${here}/manual.py)
+add_torch_test(manual newest bash ${here}/test_manual.sh)

@@ -60,6 +60,7 @@ def on_ranks(size, backend="tutti", killed=()):
         def run(*arguments, **named):
             def be_rank(rank):
                 dist.init_process_group(backend, store_url(), PATIENCE, size, rank)
+                meet("joined")
                 test(*arguments, **named)
                 if dist.is_initialized():
                     dist.destroy_process_group()

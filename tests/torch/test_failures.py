@@ -144,7 +144,6 @@ def test_a_monitored_barrier_tells_everybody_who_is_absent(names_all, verdict):
 @pytest.mark.parametrize("wait", WAITS)
 @on_ranks(3, killed=[1])
 def test_a_death_is_named(wait):
-    meet("joined")
     if dist.get_rank() == 1:
         os.kill(os.getpid(), signal.SIGKILL)
     with pytest.raises(dist.DistBackendError, match=r"rank 1 \(pid \d+ .* died"):
@@ -154,7 +153,6 @@ def test_a_death_is_named(wait):
 @pytest.mark.parametrize("wait", WAITS)
 @on_ranks(2)
 def test_abort_from_another_thread(wait):
-    meet("joined")
     if dist.get_rank() == 0:
         threading.Timer(0.05, dist.group.WORLD.abort).start()
     else:
@@ -174,7 +172,6 @@ def on_signal(number, handler, call):
 @pytest.mark.parametrize("wait", [*WAITS, "join"])
 @on_ranks(2)
 def test_ctrl_c(wait):
-    meet("joined")
     if dist.get_rank() == 0:
         with pytest.raises(KeyboardInterrupt):
             on_signal(signal.SIGINT, signal.default_int_handler, WAITS.get(wait, dist.new_group))
@@ -197,7 +194,6 @@ def test_a_handler_of_ctrl_c_may_destroy_the_group_and_exit():
         dist.destroy_process_group()
         sys.exit(3)
 
-    meet("joined")
     if dist.get_rank() == 0:
         with pytest.raises(SystemExit):
             on_signal(signal.SIGINT, leave, dist.barrier)

@@ -84,9 +84,8 @@ class Backend final : public Collectives
     intrusive_ptr<c10d::Backend> shrink(const std::vector<int64_t> &excluded, int,
                                         const intrusive_ptr<Options> &options) override
     {
-        std::vector<int> ranks;
-        for (int64_t rank : excluded)
-            ranks.push_back(rank_from(rank));
+        std::vector<int> ranks(excluded.size());
+        std::ranges::transform(excluded, ranks.begin(), [this](int64_t rank) { return rank_from(rank); });
         int count = static_cast<int>(ranks.size());
         auto shrunk = adopt(
             offspring([&](tutti_comm **rest) { return tutti_comm_shrink(comm_, ranks.data(), count, rest); }), options);
