@@ -105,8 +105,8 @@ def test_a_refusal_of_all_ranks_leaves_the_communicator_working(pair, call, kind
 def test_a_refusal_of_one_rank_fails_the_others(pair):
     with pytest.raises(Invalid):
         pair[1].allreduce(frozen())
-    pair[1].allreduce(ones(), request=tutti.Request())
-    with pytest.raises(tutti.MismatchError, match=r"rank 1 .*`src` is read-only") as caught:
+    with pytest.raises(tutti.MismatchError, match=r"rank 1 .*`src` is read-only") as caught, tutti.group():
+        pair[1].allreduce(ones())
         pair[0].allreduce(ones())
     assert 1 in caught.value.ranks
 
