@@ -2,8 +2,8 @@
 # Runs on_gpu.py with this machine's own PyTorch, and installs nothing.
 # Usage: on_gpu.sh BUILD_FOLDER
 set -euo pipefail
-if ! python3 -c 'import torch, numpy, cloudpickle'; then
-    echo "skipped: CUDA tensors need a python3 that has PyTorch, NumPy and cloudpickle"
+if ! python3 -c 'import torch, numpy, cloudpickle; assert torch.__version__ >= (2, 12)'; then
+    echo "skipped: CUDA tensors need a python3 that has PyTorch 2.12 or later, NumPy and cloudpickle"
     exit 0
 fi
 cmake -B "$1" -S "$(dirname "$0")/../.." --log-level=WARNING -DTUTTI_PYTHON=ON -DPython_EXECUTABLE="$(command -v python3)"
