@@ -233,8 +233,8 @@ bell *shm_port_bell(shm_port *port)
 tutti_status shm_port_create(arena *a, int index, int count, shm_port **out)
 {
     shm_port port = {.arena = a, .index = (size_t)index, .count = (size_t)count, .bulk_bytes = 512 * KIB};
-    /* About 4 MiB for all of a rank's rings, and room for two pieces wherever the ring wraps. */
-    while (port.bulk_bytes * port.count > 4 * MIB && port.bulk_bytes > 4 * PIECE_BYTES)
+    /* About 1 MiB for all of a rank's rings, and room for two pieces wherever the ring wraps. */
+    while (port.bulk_bytes * port.count > MIB && port.bulk_bytes > 4 * PIECE_BYTES)
         port.bulk_bytes /= 2;
     port.pair_bytes = round_up(2 * (sizeof(ring) + port.bulk_bytes), MAPPING_GRAIN_BYTES);
     port.door_bytes = round_up(sizeof(door) + port.count / 8, APART_BYTES);
