@@ -150,18 +150,19 @@ static progress advance(task *t)
     return count_if_done(t, made);
 }
 
-/* A rank that refused this call sends its next one instead, which says less than its ledger does. */
-static void look_for_refusal(task *t)
+/* Ranks that refused a call, or only sent in one, fall out of step, and what they then hear says less than the ledger.
+ */
+static void look_for_origin(task *t)
 {
     failure found = *failure_last();
-    if (found.status != TUTTI_MISMATCH || watch_refusal(t) == TUTTI_OK)
+    if (found.status != TUTTI_MISMATCH || watch_origin(t) == TUTTI_OK)
         failure_raise(&found);
 }
 
 static void cancel(task *t)
 {
     tutti_comm *comm = t->comm;
-    look_for_refusal(t);
+    look_for_origin(t);
     comm_fail(comm, t->number, &t->call.sig);
     if (t->algorithm < ALGORITHM_FIRST_SCHEDULE)
         team_cancel(comm->team);

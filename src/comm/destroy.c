@@ -15,7 +15,7 @@ static tutti_status find_disagreement(tutti_comm *comm)
     bool stray = post_forget(comm_post(comm), comm->context, &peer, &theirs);
     if (!ledger_failed_from(comm->ledger)) {
         /* This rank has reported its own refusals. */
-        tutti_status status = watch_history(comm, false, &mine);
+        tutti_status status = watch_history(comm, comm->number, false, &mine);
         if (status == TUTTI_OK && stray) {
             mine = ledger_recall(comm->entry, comm->number - (uint32_t)(comm->number - theirs.number));
             if (mine.number && mine.form != FORM_REFUSED && !signature_equal(&mine, &theirs))

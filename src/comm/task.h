@@ -149,11 +149,12 @@ typedef struct {
 /* Fails when ranks disagree, when one that is needed has left, and at the timeout. Warns of a late rank. */
 tutti_status watch_wait(task *t, awaited what, int64_t now_ns);
 
-/* Fails if a rank on this host has refused the collective that `t` runs. */
-tutti_status watch_refusal(const task *t);
+/* Fails if a rank on this host made an earlier call differently, or has refused the collective that `t` runs. */
+tutti_status watch_origin(const task *t);
 
-/* Fails if a rank on this host made one of this rank's last calls differently; `found` is then that call. */
-tutti_status watch_history(tutti_comm *comm, bool with_own_refusals, signature *found);
+/* Fails if a rank on this host made one of this rank's recent calls, up to number `last`, differently; `found` is then
+ * that call. */
+tutti_status watch_history(tutti_comm *comm, uint64_t last, bool with_own_refusals, signature *found);
 
 /* ---- message.c ---- */
 

@@ -89,10 +89,10 @@ static tutti_status check_stray(task *t, awaited what, int64_t now_ns)
 }
 
 /* A rank that has finished the call, and is waited for all the same, fell out of step in an earlier one. */
-static tutti_status check_history(tutti_comm *comm)
+static tutti_status check_history(tutti_comm *comm, uint64_t last)
 {
     signature earlier;
-    if (watch_history(comm, true, &earlier) == TUTTI_OK)
+    if (watch_history(comm, last, true, &earlier) == TUTTI_OK)
         return TUTTI_OK;
     return failure_prefix("in %s #%" PRIu32, signature_name(&earlier), earlier.number);
 }
@@ -219,7 +219,7 @@ tutti_status watch_wait(task *t, awaited what, int64_t now_ns)
         if (seen && what.sig)
             TRY(seen->asked.number ? compare(comm, what.sig, rank, seen) : compare_last(comm, rank, *seen));
         if (seen && what.sig && comm->team && seen->finished >= t->number)
-            TRY(check_history(comm));
+            TRY(check_history(comm, comm->number));
         if (what.sig && what.stray)
             TRY(check_stray(t, what, now_ns));
         else if (!what.outlives_ranks)
@@ -238,9 +238,10 @@ tutti_status watch_wait(task *t, awaited what, int64_t now_ns)
     return TUTTI_OK;
 }
 
-tutti_status watch_refusal(const task *t)
+tutti_status watch_origin(const task *t)
 {
-    const tutti_comm *comm = t->comm;
+    tutti_comm *comm = t->comm;
+    TRY(check_history(comm, t->number - 1));
     for (int i = 0; i < comm->local_count; i++) {
         sighting seen;
         ledger_sight(&comm->ledger->entries[i], t->number, &seen);
@@ -250,18 +251,18 @@ tutti_status watch_refusal(const task *t)
     return TUTTI_OK;
 }
 
-tutti_status watch_history(tutti_comm *comm, bool with_own_refusals, signature *found)
+tutti_status watch_history(tutti_comm *comm, uint64_t last, bool with_own_refusals, signature *found)
 {
-    for (uint64_t number = comm->number - size_min(comm->number, HISTORY_DEPTH - 2) + 1; number <= comm->number;
-         number++) {
+    for (uint64_t number = comm->number - size_min(comm->number, HISTORY_DEPTH - 2) + 1; number <= last; number++) {
         *found = ledger_recall(comm->entry, number);
         bool refused = found->form == FORM_REFUSED;
         for (int i = 0; (!refused || with_own_refusals) && i < comm->local_count; i++) {
             signature theirs = ledger_recall(&comm->ledger->entries[i], number);
             if (theirs.number && !signature_equal(&theirs, found) && !(refused && theirs.form == FORM_REFUSED)) {
+                /* Whoever refused the call has the reason. */
                 sighting seen;
-                ledger_sight(&comm->ledger->entries[i], number, &seen);
-                TRY(compare(comm, found, comm->locals[i], &seen));
+                ledger_sight(refused ? comm->entry : &comm->ledger->entries[i], number, &seen);
+                TRY(compare(comm, refused ? &theirs : found, refused ? comm->rank : comm->locals[i], &seen));
             }
         }
     }

@@ -129,6 +129,16 @@ static void a_binding_refuses_a_call(member *me)
     world_meet(me);
 }
 
+/* The culprit's next call is the first to hear that something is wrong. */
+static void a_refusal_is_named_by_its_own_rank_too(member *me)
+{
+    CHECK_REFUSED(tutti_refuse(me->comms[1], "barrier", "it is read-only"), "read-only");
+    CHECK_OK(tutti_group_start());
+    for (int rank = 0; rank < me->size; rank++)
+        CHECK_OK(tutti_barrier(me->comms[rank], NULL));
+    CHECK_STATUS(tutti_group_end(NULL), TUTTI_MISMATCH, "rank 1 passed a bad argument to barrier: it is read-only");
+}
+
 static void v_forms_check_their_own_blocks(member *me)
 {
     static const size_t counts[SIZE] = {2, 2, 2};
@@ -244,6 +254,7 @@ static const world worlds[] = {
     WORLD(all_refuse_and_go_on, SIZE, MIXED | TCP | UCX | HALVES),
     WORLD(one_refuses_and_the_rest_fail, SIZE, MIXED | TCP | HALVES),
     WORLD(a_binding_refuses_a_call, SIZE, THREADS | TCP),
+    WORLD(a_refusal_is_named_by_its_own_rank_too, 2, ONE_THREAD),
     WORLD(v_forms_check_their_own_blocks, SIZE, THREADS | TCP),
     WORLD(one_bad_split_fails_the_rest, SIZE, THREADS | TCP),
     WORLD(bad_messages_harm_nobody, SIZE, THREADS),
