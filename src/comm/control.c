@@ -100,6 +100,8 @@ void control_hear(endpoint *e, int from, const void *data, size_t bytes)
     if (!bytes || bytes != bytes_of(*(const uint8_t *)data))
         return;
     memcpy(&m, data, bytes);
+    if (m.kind == CONTROL_QUESTION)
+        post_nudge(e->post);
     pthread_mutex_lock(&e->lock);
     tutti_comm *comm = endpoint_find(e, m.context);
     if (m.kind == CONTROL_QUESTION) {

@@ -211,6 +211,15 @@ bool post_progress_awaited(post *p)
     return advance_channels(p, true);
 }
 
+void post_nudge(post *p)
+{
+    if (!p->carrier || !latch_try(&p->lock))
+        return;
+    p->carrier->kind->poll(p->carrier);
+    latch_open(&p->lock);
+    bell_ring(post_bell(p));
+}
+
 void post_cancel(post *p, letter *l)
 {
     latch_close(&p->lock);

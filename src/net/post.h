@@ -26,6 +26,10 @@ bool post_progress(post *p);
 /* The same for a caller that polls: it spares the system calls for peers that no letter names, except now and then. */
 bool post_progress_awaited(post *p);
 
+/* For a rank that somebody waits for while it is in no call. UCX may report a send as done and still hold its last
+ * bytes, for want of room in a socket. */
+void post_nudge(post *p);
+
 /* Takes back a letter in any state. Afterwards nothing touches it or its data. */
 void post_cancel(post *p, letter *l);
 

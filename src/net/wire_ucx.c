@@ -118,7 +118,7 @@ static bool is_connected(ucx_wire *w)
     return w->ep;
 }
 
-/* Bytes count as written only once UCX needs no more progress for them; until then the caller offers them again. */
+/* Bytes count as written only once UCX has taken them all; until then the caller offers them again. */
 static ssize_t ucx_write(wire *base, const struct iovec *parts, int part_count)
 {
     ucx_wire *w = (ucx_wire *)base;

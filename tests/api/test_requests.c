@@ -295,6 +295,7 @@ static const world worlds[] = {
     WORLD(a_deadline_leaves_the_call_running, 3, SOME),
     WORLD(calls_finish_in_the_background, 3, ANYWHERE),
     WORLD(a_rank_that_computes_holds_nobody_up, 2, ANYWHERE),
+    WORLD(a_rank_that_computes_holds_nobody_up, 2, UCX, .environment = "UCX_TCP_SNDBUF=4k UCX_TCP_RCVBUF=8k"),
     WORLD(a_callback_runs_once_per_run, 1, THREADS),
     WORLD(a_callback_runs_once_per_run, 3, SOME),
     WORLD(a_callback_may_start_a_call, 1, THREADS),
