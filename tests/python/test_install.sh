@@ -21,7 +21,7 @@ python -m venv --without-pip clean
 pip=("$tools/pip" --python clean/bin/python --quiet --disable-pip-version-check)
 works() {
     expect 0 clean/bin/tutti run -n 2 clean/bin/python -c \
-        'import numpy, tutti; print("sum", tutti.Comm.from_env().allreduce(numpy.full(1, 21))[0])'
+        'import numpy, tutti; print(f"sum {tutti.Comm.from_env().allreduce(numpy.full(1, 21))[0]}\n", end="")'
     shows 'sum 42$'
 }
 
