@@ -95,7 +95,7 @@ static bool same_blocks(const block *a, const block *b, int size)
 
 /* Finds the blocks and the extents, in elements, of the sides that this rank has. */
 static ALWAYS_INLINE tutti_status describe_v(tutti_comm *comm, const arguments *a, bool has_src, bool has_dst, call *c,
-                               size_t *src_extent, size_t *dst_extent)
+                                             size_t *src_extent, size_t *dst_extent)
 {
     const call_shape *shape = &call_shapes[a->kind];
     block *src_blocks = comm->blocks;
@@ -210,8 +210,8 @@ static ALWAYS_INLINE tutti_status collective(tutti_comm *comm, arguments a, tutt
     return submit_collective(&t, request);
 }
 
-static ALWAYS_INLINE tutti_status uneven(tutti_comm *comm, call_kind kind, side src, side dst, tutti_type type, tutti_op op, int root,
-                           tutti_request *request)
+static ALWAYS_INLINE tutti_status uneven(tutti_comm *comm, call_kind kind, side src, side dst, tutti_type type,
+                                         tutti_op op, int root, tutti_request *request)
 {
     return collective(comm, (arguments){kind, FORM_V, src, dst, type, op, root}, request);
 }
