@@ -3,12 +3,15 @@
 #include "base/clock.h"
 #include "base/wait.h"
 
+/* Nobody wakes a waiter, which sleeps only for a holder that is slow or has lost its core. */
+#define NAP_NS (50 * MICROSECOND_NS)
+
 void latch_await(latch *l)
 {
-    /* Nobody rings it: the sleeps are short, and only for a holder that has lost its core. */
-    bell silent = {0};
     waiter w = waiter_start(false);
-    while (atomic_load_explicit(&l->closed, memory_order_relaxed) || !latch_try(l))
+    l->waiter_count++;
+    while (atomic_load_explicit(&l->closed, memory_order_relaxed) || !latch_seize(l))
         if (waiter_pause(&w) == WAIT_TIRED)
-            waiter_sleep(&w, &silent, NEVER_NS);
+            bell_sleep(&(bell){0}, 0, NAP_NS);
+    l->waiter_count--;
 }

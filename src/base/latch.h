@@ -9,19 +9,26 @@
 
 typedef struct {
     atomic_bool closed;
+    atomic_int waiter_count;
 } latch;
 
 COLD void latch_await(latch *l);
 
-static inline bool latch_try(latch *l)
+static inline bool latch_seize(latch *l)
 {
     /* Pairs with the release in latch_open(). */
     return !atomic_exchange_explicit(&l->closed, true, memory_order_acquire);
 }
 
+/* For a thread that polls, and would else never let a waiter in. */
+static inline bool latch_try(latch *l)
+{
+    return !atomic_load_explicit(&l->waiter_count, memory_order_relaxed) && latch_seize(l);
+}
+
 static inline void latch_close(latch *l)
 {
-    if (unlikely(!latch_try(l)))
+    if (unlikely(!latch_seize(l)))
         latch_await(l);
 }
 

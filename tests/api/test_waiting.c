@@ -73,6 +73,9 @@ static void a_timeout_shows_the_late_ranks_last_call(member *me)
         CHECK_BETWEEN(now_ms() - start, TIMEOUT_MS - 1, SOON_MS);
     }
     world_meet(me);
+    /* Until the news reaches its host, the late rank could still finish on what the others have sent. */
+    while (tutti_comm_check(me->comm) == TUTTI_OK)
+        sleep_ms(1);
     CHECK_STATUS(tutti_barrier(me->comm, NULL), TUTTI_TIMEOUT);
     CHECK_BLAMES(LATE);
     world_meet(me);
