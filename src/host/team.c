@@ -189,6 +189,7 @@ void team_cancel(team *t)
     loan_recall(t);
 }
 
+/* NOLINTNEXTLINE(misc-redundant-expression): the two are equal */
 _Static_assert(ROW_BYTES <= TEAM_ROUND_BYTES && 2 * OUTBOX_PART_BYTES <= TEAM_ROUND_BYTES, "rounds are too long");
 
 team_columns team_position(const team *t)
