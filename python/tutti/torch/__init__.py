@@ -50,7 +50,7 @@ def create_backend(group: Any, options: object = None) -> Any:
 
 
 def _leave_flight_recorder() -> None:
-    """It costs more than a small call, and the library keeps its own history. Whoever gives it a size wants it."""
+    """It adds to every call, and the library keeps its own history. Whoever gives it a size wants it."""
     if not os.environ.get("TORCH_FR_BUFFER_SIZE"):
         getattr(dist.distributed_c10d, "_FR_SELF_RECORDING_BACKENDS", set[str]()).add("tutti")
 
