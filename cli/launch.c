@@ -43,6 +43,7 @@ typedef struct {
     /* What the command inherited, and the ranks get back. */
     sigset_t mask;
     struct rlimit files;
+    pid_t group; /* 0 if it lies outside this PID namespace, so that nobody can go back into it */
 } keeper;
 
 static sigset_t awaited_signals(void)
@@ -122,6 +123,8 @@ static void create_id(keeper *k)
 static void become_rank(const keeper *k, int rank, const binding *cores, const int *output)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (k->group && setpgid(0, k->group) != 0)
+        return;
     if (rank > 0 && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0)
         return;
     if (dup2(output[0], STDOUT_FILENO) < 0 || dup2(output[1], STDERR_FILENO) < 0 || !binding_apply(cores, rank))
@@ -266,6 +269,10 @@ static int keep(keeper *k)
     create_id(k);
     k->pids = must_allocate((size_t)k->options->size, sizeof *k->pids);
     tagging *tags = k->options->tag ? tagging_create(k->options->size) : NULL;
+    /* It leaves before the first rank runs, if the ranks can go back. */
+    k->group = getpgrp();
+    if (k->group)
+        setpgid(0, 0);
     int error = start_ranks(k, tags);
     setpgid(0, 0);
     if (tags)
