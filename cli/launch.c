@@ -1,6 +1,7 @@
 /* The command forks a keeper, and the keeper forks the ranks. Both adopt orphans, so whichever of the two is killed,
  * the other ends every process below it. The ranks stay in the command's process group, where the terminal serves
- * them; the keeper leaves it, to outlive a kill of the whole group. */
+ * them; the keeper leaves it, to outlive a kill of the whole group. It leaves the session too: else, under a daemon,
+ * a rank's exit would orphan the group anew, and the system would hang up on it if any member were stopped. */
 #include "launch.h"
 
 #include "binding.h"
@@ -43,7 +44,6 @@ typedef struct {
     /* What the command inherited, and the ranks get back. */
     sigset_t mask;
     struct rlimit files;
-    pid_t group; /* 0 if it lies outside this PID namespace, so that nobody can go back into it */
 } keeper;
 
 static sigset_t awaited_signals(void)
@@ -122,9 +122,6 @@ static void create_id(keeper *k)
 /* Returns only if it fails, with errno set. */
 static void become_rank(const keeper *k, int rank, const binding *cores, const int *output)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (k->group && setpgid(0, k->group) != 0)
-        return;
     if (rank > 0 && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0)
         return;
     if (dup2(output[0], STDOUT_FILENO) < 0 || dup2(output[1], STDERR_FILENO) < 0 || !binding_apply(cores, rank))
@@ -135,23 +132,26 @@ static void become_rank(const keeper *k, int rank, const binding *cores, const i
     execvp(k->options->argv[0], k->options->argv);
 }
 
-/* Returns 0 once the rank's program runs, or else an errno. */
-static int start_rank(keeper *k, int rank, const binding *cores, tagging *tags)
+typedef struct {
+    int rank;
+    int error; /* an errno, or 0 */
+} verdict;
+
+/* Returns 0 or an errno. The rank waits until `gate` closes, and writes to `verdicts` if its program cannot run. */
+static int fork_rank(keeper *k, int rank, const binding *cores, tagging *tags, const int gate[2], int verdicts)
 {
     int output[2] = {STDOUT_FILENO, STDERR_FILENO};
-    int verdict[2];
-    if ((tags && !tagging_add(tags, rank, output)) || pipe2(verdict, O_CLOEXEC) < 0)
+    if (tags && !tagging_add(tags, rank, output))
         return errno;
     pid_t pid = fork();
     if (pid == 0) {
-        become_rank(k, rank, cores, output);
-        _exit(write(verdict[1], &errno, sizeof errno) < 0 ? EXIT_FAILURE : EXIT_CANNOT_RUN);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        close(gate[1]);
+        if (read(gate[0], &(char){0}, 1) == 0)
+            become_rank(k, rank, cores, output);
+        _exit(write(verdicts, &(verdict){rank, errno}, sizeof(verdict)) < 0 ? EXIT_FAILURE : EXIT_CANNOT_RUN);
     }
     int error = pid < 0 ? errno : 0;
-    close(verdict[1]);
-    if (read(verdict[0], &error, sizeof error) < 0)
-        error = errno;
-    close(verdict[0]);
     for (int i = 0; tags && i < 2; i++)
         close(output[i]);
     if (!error) {
@@ -161,17 +161,31 @@ static int start_rank(keeper *k, int rank, const binding *cores, tagging *tags)
     return error;
 }
 
+/* No rank runs before the keeper has left. Returns 0 once all their programs do, or else an errno. */
 static int start_ranks(keeper *k, tagging *tags)
 {
+    int gate[2];
+    int verdicts[2];
+    if (pipe2(gate, O_CLOEXEC) < 0 || pipe2(verdicts, O_CLOEXEC) < 0)
+        die("cannot make a pipe: %m");
     binding *cores = k->options->unbound ? NULL : binding_create(k->options->size);
-    int error = 0;
     for (int rank = 0; rank < k->options->size && k->options->show_binding; rank++)
         binding_show(cores, rank);
-    for (int rank = 0; rank < k->options->size && !error; rank++)
-        if ((error = start_rank(k, rank, cores, tags)))
-            say("cannot start %s as rank %d: %s", k->options->argv[0], rank, strerror(error));
+    verdict first = {0};
+    for (int rank = 0; rank < k->options->size && !first.error; rank++)
+        first = (verdict){rank, fork_rank(k, rank, cores, tags, gate, verdicts[1])};
     binding_destroy(cores);
-    return error;
+    setsid();
+    close(gate[0]);
+    close(gate[1]);
+    close(verdicts[1]);
+    for (verdict v; read(verdicts[0], &v, sizeof v) == sizeof v;)
+        if (!first.error || v.rank < first.rank)
+            first = v;
+    close(verdicts[0]);
+    if (first.error)
+        say("cannot start %s as rank %d: %s", k->options->argv[0], first.rank, strerror(first.error));
+    return first.error;
 }
 
 /* ---- Watching ---- */
@@ -269,12 +283,7 @@ static int keep(keeper *k)
     create_id(k);
     k->pids = must_allocate((size_t)k->options->size, sizeof *k->pids);
     tagging *tags = k->options->tag ? tagging_create(k->options->size) : NULL;
-    /* It leaves before the first rank runs, if the ranks can go back. */
-    k->group = getpgrp();
-    if (k->group)
-        setpgid(0, 0);
     int error = start_ranks(k, tags);
-    setpgid(0, 0);
     if (tags)
         tagging_start(tags);
     bool attended = error || watch(k);
@@ -297,7 +306,6 @@ int launch(const launch_options *options)
     sigset_t awaited = awaited_signals();
     sigset_t blocked = awaited;
     sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGTTOU); /* the keeper writes to the terminal from outside its foreground */
     sigprocmask(SIG_BLOCK, &blocked, &k.mask);
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -105,6 +105,11 @@ kill -TERM $!
 ends_with 9 $!
 has_lines 2 usr1 || fail "a signal came twice"
 
+# Under a daemon, a stopped process in the caller's group is left alone.
+expect 0 setsid --wait bash -c 'sleep 1000 & until grep -q "^State:.*stopped" /proc/$!/status; do kill -STOP $!; done
+    tutti run -n 2 true; sleep 0.2; grep "^State:" /proc/$!/status; kill -KILL $!'
+shows stopped
+
 # On a terminal, rank 0 reads it, and Ctrl-C reaches each rank once.
 cat >rank.py <<'END'
 import os, signal
